@@ -12,8 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, overload
 
-from radixlab import cards
-from radixlab.archive import static_library
+from radixlab import archive, cards
 from radixlab.experiments import definition, report, units
 from radixlab.experiments.kernels import Kernel
 from radixlab.experiments.peers import measuring as peers
@@ -32,7 +31,7 @@ from radixlab.rtl.synthesis.cost import Cost
 from radixlab.sim import cache as store
 from radixlab.sim import cost, engines
 from radixlab.sim.measurement import Measurement
-from radixlab.sw import jobs, library, proof, settings
+from radixlab.sw import jobs, library, proof
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,14 +244,7 @@ def build(
 
     If nothing chooses a kernel, each protocol gets the fastest settings for the core.
     """
-    kernel = Kernel(backend, prime, limbs, form, options or {})
-    target = target_core(core, kernel)
-    if kernel == Kernel() and not target.unit:
-        sources = settings.library_sources(target)
-    else:
-        sources = library.library_sources(kernel.spec(target), target)
-    files = {source.name: source.text.encode() for source in sources}
-    files["libradixlab.a"] = static_library(sources, target.isa)
+    files = archive.library(Kernel(backend, prime, limbs, form, options or {}), core)
     folder = _output_folder(out)
     for name, content in files.items():
         (folder / name).write_bytes(content)

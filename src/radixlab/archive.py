@@ -5,9 +5,24 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from radixlab.experiments.kernels import Kernel
 from radixlab.models.errors import RadixlabError
 from radixlab.models.program import Source
+from radixlab.request import target_core
 from radixlab.sim import build, tools
+from radixlab.sw import settings
+from radixlab.sw.library import library_sources
+
+
+def library(kernel: Kernel, core: str | Path | None) -> dict[str, bytes]:
+    """The files of a build, by name."""
+    target = target_core(core, kernel)
+    if kernel == Kernel() and not target.unit:
+        sources = settings.library_sources(target)
+    else:
+        sources = library_sources(kernel.spec(target), target)
+    files = {source.name: source.text.encode() for source in sources}
+    return files | {"libradixlab.a": static_library(sources, target.isa)}
 
 
 def static_library(sources: Sequence[Source], isa: str) -> bytes:
