@@ -102,13 +102,19 @@ class Signatures:
         response = nonce + self._hash(commitment, self.public_key(seed), message) * scalar
         return commitment + (response % self.group.order).to_bytes(len(commitment), "little")
 
+    def _has_small_order(self, point: Point) -> bool:
+        curve = self.group.curve
+        return curve.affine(curve.multiple(self.cofactor, point)) == (0, 1)
+
     def verify(self, key: bytes, message: bytes, signature: bytes) -> bool:
-        """The cofactored equation: c·S·B = c·R + c·k·A."""
+        """The cofactored equation, c·S·B = c·R + c·k·A, where neither c·R nor c·A is neutral."""
         curve = self.group.curve
         commitment, s = signature[: curve.size], int.from_bytes(signature[curve.size :], "little")
         a, r = curve.decompress(key), curve.decompress(commitment)
         if a is None or r is None or s >= self.group.order:
             return False
+        if self._has_small_order(a) or self._has_small_order(r):
+            return False
         right = curve.add(r, curve.multiple(self._hash(commitment, key, message), a))
         difference = curve.add(curve.multiple(s, self.group.base), curve.negative(right))
-        return curve.affine(curve.multiple(self.cofactor, difference)) == (0, 1)
+        return self._has_small_order(difference)

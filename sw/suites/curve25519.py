@@ -114,8 +114,8 @@ int radixlab_ed25519_sign(unsigned char *signature, unsigned long long *signatur
                           const unsigned char *message, unsigned long long length,
                           const unsigned char *secret_key);"""
 _VERIFY = """\
-/* As crypto_sign_verify_detached: 0 if the signature is valid, else -1. The equation is RFC 8032's
-   cofactored one, and unlike libsodium, it admits points of small order. Variable time. */
+/* As crypto_sign_verify_detached: 0 if the signature is valid, else -1. A key or an R of small
+   order is invalid. Unlike in libsodium, the equation is the cofactored one. Variable time. */
 int radixlab_ed25519_verify(const unsigned char *signature, const unsigned char *message,
                             unsigned long long length, const unsigned char *key);"""
 

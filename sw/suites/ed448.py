@@ -84,8 +84,8 @@ int radixlab_ed448_sign_context(unsigned char *signature, unsigned long long *si
                                 const unsigned char *context, unsigned long long context_length,
                                 const unsigned char *secret_key);"""
 _VERIFY = """\
-/* As crypto_sign_verify_detached: 0 if the Ed448 signature is valid, else -1. The equation is
-   RFC 8032's cofactored one, and it admits points of small order. Variable time. */
+/* As crypto_sign_verify_detached: 0 if the Ed448 signature is valid, else -1. A key or an R of
+   small order is invalid. The equation is RFC 8032's cofactored one. Variable time. */
 int radixlab_ed448_verify(const unsigned char *signature, const unsigned char *message,
                           unsigned long long length, const unsigned char *key);
 

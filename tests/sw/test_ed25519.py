@@ -117,13 +117,11 @@ def edge_cases():
     def mixed(n):
         return compress(ed25519.add(multiple(n, BASE), torsion))
 
-    return {
+    cases = {
         "plain": (True, key, message, signature),
         "key with torsion": (True, *signed(5**100, 7**80, key=mixed(5**100))),
         "R with torsion": (True, *signed(5**100, 7**80, commitment=mixed(7**80))),
-        "key of order 8": (True, *signed(0, 7**80, key=compress(torsion))),
-        "S of zero": (True, *signed(0, 0)),
-        "S just below the order": (True, *signed(0, ORDER - 1)),
+        "all zero": (False, bytes(32), b"m", bytes(64)),
         "changed message": (False, key, b"n", signature),
         "longer message": (False, key, b"m\0", signature),
         "changed S": (False, key, message, r + little(s ^ 1)),
@@ -137,6 +135,12 @@ def edge_cases():
         "R with y above p": (False, *signed(5**100, 0, commitment=little(P + 1))),
         "key with a negative zero": (False, *signed(0, 7**80, key=little(1 + 2**255))),
     }
+    # Each of these satisfies the equation.
+    for n in range(8):
+        small = compress(multiple(n, torsion))
+        cases[f"key is torsion {n}"] = (False, *signed(0, 7**80, key=small))
+        cases[f"R is torsion {n}"] = (False, *signed(5**100, 0, commitment=small))
+    return cases
 
 
 def test_the_reference_agrees_on_the_edge_cases():

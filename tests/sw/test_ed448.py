@@ -143,8 +143,7 @@ def edge_cases():
     r, s = signature[:57], int.from_bytes(signature[57:], "little")
     cases = {
         "plain": (True, key, message, signature),
-        "S of zero": (True, *signed(0, 0)),
-        "S just below the order": (True, *signed(0, ORDER - 1)),
+        "all zero": (False, bytes(57), b"m", bytes(114)),
         "changed message": (False, key, b"n", signature),
         "longer message": (False, key, b"m\0", signature),
         "changed S": (False, key, message, r + little(s ^ 1)),
@@ -157,20 +156,24 @@ def edge_cases():
         "off the curve": off_curve,
         "with y = p": little(P),
         "with y = p + 1": little(P + 1),
-        "with the lowest unused bit": little(1 + 2**448),
-        "with the highest unused bit": little(1 + 2**454),
         "with -0 and y = 1": little(1 + sign),
         "with -0 and y = -1": little(P - 1 + sign),
     }
     for name, encoding in faults.items():
         cases[f"key {name}"] = (False, *signed(0, nonce, key=encoding))
         cases[f"R {name}"] = (False, *signed(secret, 0, commitment=encoding))
-    for x, y in ((0, -1), (1, 0), (-1, 0)):
+    for bit in (448, 454):
+        bad_key, bad_r = (
+            little(int.from_bytes(encoded(n), "little") + 2**bit) for n in (secret, nonce)
+        )
+        cases[f"key with bit {bit}"] = (False, *signed(secret, nonce, key=bad_key))
+        cases[f"R with bit {bit}"] = (False, *signed(secret, nonce, commitment=bad_r))
+    for x, y in ((0, 1), (0, -1), (1, 0), (-1, 0)):
         torsion = (x, y, 1, 0)
         cases[f"key plus {x, y}"] = (True, *signed(secret, nonce, key=encoded(secret, torsion)))
         cases[f"R plus {x, y}"] = (True, *signed(secret, nonce, None, encoded(nonce, torsion)))
-        cases[f"key is {x, y}"] = (True, *signed(0, nonce, key=encoded(0, torsion)))
-        cases[f"R is {x, y}"] = (True, *signed(secret, 0, commitment=encoded(0, torsion)))
+        cases[f"key is {x, y}"] = (False, *signed(0, nonce, key=encoded(0, torsion)))
+        cases[f"R is {x, y}"] = (False, *signed(secret, 0, commitment=encoded(0, torsion)))
     return cases
 
 
