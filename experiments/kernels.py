@@ -15,6 +15,8 @@ from radixlab.sim import cache, host
 from radixlab.sim.gem5 import support
 from radixlab.sw import jobs
 from radixlab.sw.backends import BACKENDS
+from radixlab.sw.exporting import Part
+from radixlab.sw.sources import Sources
 from radixlab.sw.spec import KernelSpec, choose
 from radixlab.sw.suites import PROTOCOLS
 
@@ -103,5 +105,14 @@ class Kernel:
         return _remember(key, lambda: jobs.benchmark(operation, spec, core, latency), fresh)
 
     def _key(self, kind: str, core: Core, *parts: cache.Part) -> str:
-        generator = cache.code_digest(Path(sw.__file__).parent, Path(models.__file__).parent)
-        return cache.key(kind, generator, repr(self), core.name, core.digest, *parts)
+        return _key(kind, core, repr(self), *parts)
+
+
+def generated_part(part: Part) -> Sources:
+    """`part.generate()`, through the cache."""
+    return _remember(_key("part", part.core, part.name, repr(part.spec)), part.generate)
+
+
+def _key(kind: str, core: Core, *parts: cache.Part) -> str:
+    generator = cache.code_digest(Path(sw.__file__).parent, Path(models.__file__).parent)
+    return cache.key(kind, generator, core.name, core.digest, *parts)

@@ -21,7 +21,7 @@ from elftools.elf.sections import SymbolTableSection
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul import assembler
-from radixlab.sim import cache, tools
+from radixlab.sim import cache, stack_depth, tools
 
 COMPILE_SECONDS = 120
 _HARNESS = Path(__file__).parent / "harness"
@@ -105,7 +105,9 @@ def build(program: Program) -> Executable:
         names = ("monitor.S", "unit.S", "link.ld")
         startup = [Source(name, (_BARE / name).read_text()) for name in names]
         return link_static(program, startup, ["-Wl,-T,radixlab.start/link.ld"])
-    image = cache.remember(code_key(program), lambda: _link(program))
+    image = cache.remember(
+        code_key(program), lambda: stack_depth.with_depths_measured(_link(program))
+    )
     return Executable(image, _symbols(image))
 
 
@@ -118,7 +120,9 @@ def link_static(
     `link_flags` go to the compiler driver, last.
     """
     key = cache.key("static", code_key(program), *_contents(startup), None, *link_flags)
-    image = cache.remember(key, lambda: _link_static(program, startup, link_flags))
+    image = cache.remember(
+        key, lambda: stack_depth.with_depths_measured(_link_static(program, startup, link_flags))
+    )
     return Executable(image, _symbols(image))
 
 
@@ -163,7 +167,9 @@ def _contents(sources: Sequence[Source]) -> Iterator[str | bytes]:
 
 
 def _harness_key(isa: str) -> str:
-    code = cache.code_digest(_HARNESS, Path(__file__), Path(assembler.__file__).parent)
+    code = cache.code_digest(
+        _HARNESS, Path(__file__), Path(stack_depth.__file__), Path(assembler.__file__).parent
+    )
     return cache.key("harness", code, compiler(isa).version)
 
 

@@ -93,17 +93,17 @@ def sources(operation: str, spec: KernelSpec, core: Core) -> tuple[Source, ...]:
     if int(spec.options["a24"]) % spec.prime.value < 2:
         raise UsageError(f"a24 is 0 or 1 modulo {spec.prime.brief}, so the curve is singular.")
     name, scalar = operation.replace("-", "_"), ", const uint64_t *scalar" * multiple.has_scalar
-    signature = f"int radixlab_{name}(uint64_t *result, const uint64_t *numbers{scalar})"
+    parameters = f"uint64_t *result, const uint64_t *numbers{scalar}"
     meaning = (
         f"The x of P + kQ, from those of P, Q and P - Q, and {steps} bits of k."
         if multiple.has_scalar
         else f"The x of 3^{steps} P, from that of P."
     )
-    add_walk(
-        files, spec, multiple.walk(steps), "multiple.c", name, meaning=meaning, signature=signature
-    )
+    walk = multiple.walk(steps)
+    add_walk(files, spec, walk, "multiple.c", name, meaning=meaning, parameters=parameters)
+    signature = f"int radixlab_{name}({parameters})"
     remark = _REMARK.format(meaning=meaning, words=number_words(spec), signature=signature)
-    files.declarations[remark] = None
+    files.declarations[remark] = True
     return files.with_header(spec.label)
 
 

@@ -1,15 +1,11 @@
-"""The fastest settings of each protocol on each core, and the library that is made of them."""
+"""The fastest settings of each protocol on each core."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import UsageError
-from radixlab.models.program import Source
-from radixlab.sw import library, sources
 from radixlab.sw.spec import KernelSpec, choose
 from radixlab.sw.suites import PROTOCOLS
 
@@ -26,8 +22,6 @@ PARTS = {
     "verify448": ("ed448-verify",),
     "p384": ("p384-keygen", "p384-ecdh"),
 }
-_PUBLIC = "|".join(sorted({name.partition("-")[0] for name in PROTOCOLS}))
-_INTERNAL = re.compile(rf"(?<![a-zA-Z0-9_])(\.L)?radixlab_(?!{_PUBLIC})")
 
 
 def spec_of(setting: str, core: Core, part: str = "ladder") -> KernelSpec:
@@ -76,27 +70,3 @@ def setting_of(core: Core, part: str) -> str:
 
 def fastest(core: Core, parts: Iterable[str] = PARTS) -> dict[str, KernelSpec]:
     return {part: spec_of(setting_of(core, part), core, part) for part in parts}
-
-
-def library_sources(core: Core) -> tuple[Source, ...]:
-    """A header of all the protocols, and each part's files under names of their own."""
-    specs, name = fastest(core), nearest(core)
-    parts = {part: library.sources(PARTS[part], spec, core) for part, spec in specs.items()}
-    labels = "".join(f"\n   {part}: {spec.label}" for part, spec in specs.items())
-    header = sources.render(
-        "radixlab.h",
-        label=f"the fastest settings for {name}{labels}",
-        declarations=dict.fromkeys(
-            PROTOCOLS[operation].declaration for part in parts for operation in PARTS[part]
-        ),
-        functions=(),
-    )
-    return (header, *(_apart(part, source) for part, files in parts.items() for source in files))
-
-
-def _apart(part: str, source: Source) -> Source:
-    """Two parts may have one backend with different limbs or options."""
-    text = _INTERNAL.sub(rf"\g<0>{part}_", source.text)
-    text = text.replace('#include "', f'#include "{part}_')
-    text = text.replace("RADIXLAB_", f"RADIXLAB_{part.upper()}_")
-    return replace(source, name=f"{part}_{source.name}", text=text)

@@ -1,11 +1,15 @@
 """A growing set of source files: generated assembly, C from templates, and their header."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from radixlab.models import wiping
 from radixlab.models.core import Core
 from radixlab.models.program import Source
 from radixlab.sw.fields.base import Placement
@@ -22,6 +26,8 @@ from radixlab.sw.representation import KernelSpec
 
 # A `struct layout`: the limbs' offsets, and the words that they lie in.
 Layout = tuple[Sequence[int], Sequence[int]]
+# The optional instruction sets that a backend may need, and that x86-64/cpu.s asks for.
+CHECKED_FEATURES = ("avx", "avx2", "bmi2", "adx")
 
 
 def _braced(numbers: Sequence[int]) -> str:
@@ -30,19 +36,25 @@ def _braced(numbers: Sequence[int]) -> str:
 
 _C = Path(__file__).parent / "c"
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(_C),
+    loader=FileSystemLoader([_C, _C.with_name("asm")]),
     undefined=StrictUndefined,
     trim_blocks=True,
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters |= {
     "words": lambda words: ", ".join(map(hex, words)),
+    "mask": lambda features: sum(2 << CHECKED_FEATURES.index(each) for each in features),
     "layout": lambda layout: f"{{{len(layout[1])}, {_braced(layout[0])}, {_braced(layout[1])}}}",
 }
 
 
-def render(name: str, **values: object) -> Source:
-    return Source(name, _TEMPLATES.get_template(f"{name}.j2").render(values))
+def render(template: str, named: str = "", /, **values: object) -> Source:
+    return Source(named or template, _TEMPLATES.get_template(f"{template}.j2").render(values))
+
+
+def names_in(text: str) -> list[str]:
+    """Our functions that this C declares or calls."""
+    return list(dict.fromkeys(re.findall(r"\b(radixlab_\w+)\(", text)))
 
 
 def words(routine: Routine, argument: str) -> int:
@@ -67,23 +79,87 @@ def assembly(operation: str, spec: KernelSpec, core: Core) -> tuple[str, ...]:
     return tuple(compile_routine(each, kernel.target, schedule_for, variant) for each in routines)
 
 
+class Function(NamedTuple):
+    """A function on arrays of limbs."""
+
+    name: str
+    arguments: tuple[str, ...]
+    remarks: tuple[str, ...]
+
+    @property
+    def prototype(self) -> str:
+        return f"void {self.name}(uint64_t *{', const uint64_t *'.join(self.arguments)})"
+
+
 class Sources:
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    """`part` begins the names of the files that another part of a library has differently."""
+
+    def __init__(self, core: Core, part: str = "") -> None:
+        self.core, self.part = core, part
         self.files: dict[str, Source] = {}
-        self.functions: dict[str, list[str]] = {}
-        # Of the protocols, each once and in order.
-        self.declarations: dict[str, None] = {}
+        self.functions: dict[str, Function] = {}
+        # Of the protocols, each once and in order, and whether its functions take a secret.
+        self.declarations: dict[str, bool] = {}
+        self.features: frozenset[str] = frozenset()
+        # Of the kernels' targets, each once.
+        self._preludes: dict[str, None] = {}
+        self._clearings: dict[tuple[str, ...], None] = {}
+        # By file: the functions that its assembly defines.
+        self._defined: dict[str, list[str]] = {}
 
     def with_header(self, label: str) -> tuple[Source, ...]:
-        values = {"declarations": self.declarations, "functions": self.functions.items()}
-        return (render("radixlab.h", label=label, **values), *self.files.values())
+        """For a program that has only these sources, and calls them directly."""
+        values = {"declarations": self.declarations, "functions": self.functions.values()}
+        return render("radixlab.h", label=label, tag="", **values, renamed=()), *self.finish(label)
 
-    def add_file(self, name: str) -> None:
-        self.files[name] = Source(name, (_C / name).read_text())
+    def finish(self, label: str, suffix: str = "") -> list[Source]:
+        """All the files. With a `suffix`, their symbols end in it, and are hidden."""
+        in_c = "".join(each.text for each in self.files.values() if each.name not in self._defined)
+        names = dict.fromkeys([*self.functions, *names_in(in_c)])
+        values = {"names": names, "functions": self.functions.values(), "suffix": suffix}
+        found = [render("internal.h", f"{self.part}internal.h", label=label, **values)]
+        found += (self._with_symbols(source, suffix) for source in self.files.values())
+        for declaration in filter(self.declarations.get, self.declarations):
+            for name in names_in(declaration):
+                found.append(self.wiping(name, f"{name}_unwiped{suffix}", suffix, returns=True))
+        return found
 
-    def add_template(self, name: str, **values: object) -> None:
-        self.files[name] = render(name, **values)
+    def wiping(self, name: str, body: str, suffix: str, *, returns: bool) -> Source:
+        """A function that calls `body`, and leaves nothing of that call behind."""
+        return render(
+            f"{self.core.isa}/wiping.s",
+            f"{self.part}wiping_{name.removeprefix('radixlab_')}.s",
+            name=name + suffix,
+            body=body,
+            hidden=bool(suffix),
+            returns=returns,
+            features=self.features,
+            prelude="".join(self._preludes),
+            clearing=[line for lines in self._clearings for line in lines],
+            section=wiping.SECTION,
+            bytes=wiping.UNMEASURED_BYTES,
+        )
+
+    def _with_symbols(self, source: Source, suffix: str) -> Source:
+        """A listing keeps its plain label, and the symbol that other files see is another name."""
+        if source.name not in self._defined:
+            return source
+        lines = []
+        for name in self._defined[source.name]:
+            lines.append(f"    .globl {name}{suffix}\n")
+            if suffix:
+                lines.append(f"    .hidden {name}{suffix}\n    .set {name}{suffix}, {name}\n")
+        ending = render(f"{self.core.isa}/ending.s").text
+        return replace(source, text="".join((source.text, *lines, ending)))
+
+    def add_file(self, *names: str) -> None:
+        """Headers that are the same for every part."""
+        for name in names:
+            self.files[name] = Source(name, (_C / name).read_text())
+
+    def add_template(self, template: str, named: str = "", **values: object) -> None:
+        name = self.part + (named or template)
+        self.files[name] = render(template, name, part=self.part, **values)
 
     def add_kernel(self, operation: str, spec: KernelSpec) -> Kernel:
         kernel = _kernel(operation, spec)
@@ -101,7 +177,10 @@ class Sources:
         self._declare(routine.name, routine.arguments, remarks)
         heading = "".join(f"# {line}\n" for line in (f"{operation}: {spec.label}", *remarks))
         text = "\n".join((heading + kernel.target.prelude(), *assembly(operation, spec, self.core)))
-        name = f"{routine.name.removeprefix('radixlab_')}.s"
+        name = f"{self.part}{routine.name.removeprefix('radixlab_')}.s"
+        self._defined[name] = [each.name for each in (routine, kernel.prepare) if each]
+        self.features |= kernel.target.features
+        self._preludes[kernel.target.prelude()] = self._clearings[kernel.target.clearing()] = None
         lines, _, phases = zip(*(x.partition(PHASE_MARK) for x in text.split("\n")), strict=True)
         self.files[name] = Source(name, "\n".join(lines), phases)
         return kernel
@@ -115,9 +194,7 @@ class Sources:
         names = {0: None, 1: "f"}
         names |= {link.exponent: f"power[{at}]" for link, at in zip(chain, places, strict=True)}
         links = [(names[x.exponent], names[x.base], x.squarings, names[x.factor]) for x in chain]
-        if compact:
-            self.add_file("limbs.h")
-        values = {"compact": compact, "places": max(places) + 1, "links": links}
+        values = {"places": max(places) + 1, "links": links}
         self.add_function(function, meaning, "power.c", spec, values)
 
     def add_function(
@@ -133,13 +210,12 @@ class Sources:
         size = words(self.add_kernel("square", spec).routine, "h")
         prefix, name = f"radixlab_{spec.backend}", f"{spec.backend}_{function}.c"
         self._declare(f"{prefix}_{function}", "hf", [meaning, "Takes and gives what square does."])
-        source = render(
-            template, meaning=meaning, function=function, prefix=prefix, words=size, **values
+        self.add_template(
+            template, name, meaning=meaning, function=function, prefix=prefix, words=size, **values
         )
-        self.files[name] = Source(name, source.text)
 
     def _declare(self, name: str, arguments: Iterable[str], remarks: list[str]) -> None:
-        self.functions[f"void {name}(uint64_t *{', const uint64_t *'.join(arguments)})"] = remarks
+        self.functions[name] = Function(name, tuple(arguments), tuple(remarks))
 
 
 def _describe(placement: Placement, spec: KernelSpec) -> str:

@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import subprocess
 
@@ -9,12 +10,11 @@ from signatures import reference_signatures
 
 import radixlab
 from radixlab.experiments import fastest
-from radixlab.experiments.kernels import core_or_default
 from radixlab.models.core import core_names, load_core
 from radixlab.models.curve25519 import x25519
 from radixlab.models.errors import UsageError
 from radixlab.sim import tools
-from radixlab.sw import protocols, settings
+from radixlab.sw import exporting, protocols, settings
 from radixlab.sw.backends import BACKENDS
 
 MAIN = """
@@ -115,15 +115,27 @@ def test_it_needs_only_what_freestanding_c_has(built):
     table = ELFFile(io.BytesIO((built / "whole.o").read_bytes())).get_section_by_name(".symtab")
     shared = [each for each in table.iter_symbols() if each["st_info"]["bind"] == "STB_GLOBAL"]
     needed = {each.name for each in shared if each["st_shndx"] == "SHN_UNDEF"}
-    assert needed <= {"memcpy", "memmove", "memset", "memcmp"}
+    assert needed <= {"memcmp"}
     assert all(each.name.startswith("radixlab_") for each in shared if each.name not in needed)
 
 
 def test_the_header_names_each_part_s_settings(built):
     header = (built / "radixlab.h").read_text()
-    for part, spec in settings.fastest(core_or_default(None)).items():
+    for part in exporting.portable_parts():
+        assert re.search(rf"{part.name}, with .*: {re.escape(part.spec.label)}", header)
+        assert list(built.glob(f"{part.name}_{part.spec.backend}_*.s"))
+
+
+def test_a_core_s_library_has_that_core_s_settings(tmp_path):
+    radixlab.build(tmp_path, core="westmere")
+    header = (tmp_path / "radixlab.h").read_text()
+    for part, spec in settings.fastest(load_core("westmere")).items():
         assert f"{part}: {spec.label}" in header
-        assert list(built.glob(f"{part}_{spec.backend}_*.s"))
+    (tmp_path / "main.c").write_text(MAIN)
+    link = ["main.c", "-L.", "-lradixlab", "-o", "main"]
+    subprocess.run([tools.c_compiler().path, *link], cwd=tmp_path, check=True)
+    scalar, point, shared = rfc7748_vectors()[0]
+    assert answers(tmp_path, [(scalar, point, b"")])[0][0] == shared
 
 
 @pytest.mark.parametrize("name", core_names())

@@ -1,31 +1,44 @@
-"""Compiling sources into a static library."""
+"""The files of `radixlab build`: generated sources, and the static library that they make."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.kernels import Kernel, generated_part
 from radixlab.models.errors import RadixlabError
-from radixlab.models.program import Source
+from radixlab.models.program import Program, Source
 from radixlab.request import target_core
-from radixlab.sim import build, tools
-from radixlab.sw import settings
-from radixlab.sw.library import library_sources
+from radixlab.sim import build, cache, stack_depth, tools
+from radixlab.sw import exporting
+
+_FLAGS = {
+    "x86-64": ("-fPIC", "-fasynchronous-unwind-tables", "-fcf-protection=full"),
+    "rv64": ("-fPIC", "-fasynchronous-unwind-tables"),
+}
 
 
 def library(kernel: Kernel, core: str | Path | None) -> dict[str, bytes]:
     """The files of a build, by name."""
-    target = target_core(core, kernel)
-    if kernel == Kernel() and not target.unit:
-        sources = settings.library_sources(target)
+    if kernel == Kernel() and core is None:
+        isa, sources = "x86-64", exporting.portable_library(generated_part)
+    elif (target := target_core(core, kernel)).unit or kernel != Kernel():
+        isa = target.isa
+        sources = exporting.kernel_library(kernel.spec(target), target, generated_part)
     else:
-        sources = library_sources(kernel.spec(target), target)
+        isa, sources = target.isa, exporting.core_library(target, generated_part)
     files = {source.name: source.text.encode() for source in sources}
-    return files | {"libradixlab.a": static_library(sources, target.isa)}
+    code = cache.code_digest(
+        *(Path(each) for each in (__file__, build.__file__, stack_depth.__file__))
+    )
+    key = cache.key("library", code, build.compiler(isa).version, *chain(*files.items()))
+    return files | {"libradixlab.a": cache.remember(key, lambda: _static_library(sources, isa))}
 
 
-def static_library(sources: Sequence[Source], isa: str) -> bytes:
+def _static_library(sources: Sequence[Source], isa: str) -> bytes:
     """An archive of position-independent objects, one for each source that is not a header."""
     units = [source.name for source in sources if not source.name.endswith(".h")]
     archiver = tools.require("llvm-ar", "ar").path
@@ -33,12 +46,28 @@ def static_library(sources: Sequence[Source], isa: str) -> bytes:
         folder = Path(scratch)
         for source in sources:
             (folder / source.name).write_text(source.text, encoding="utf-8")
-        for unit in units:
-            (folder / f"{unit}.o").write_bytes(
-                build.compile_unit(unit, isa, unit, folder, ["-fPIC"])
-            )
-        command = [str(archiver), "rcsD", "library.a", *(f"{unit}.o" for unit in units)]
+
+        def compiled(unit: str) -> Path:
+            path = folder / f"{unit}.o"
+            with tempfile.TemporaryDirectory(dir=folder) as own:
+                path.write_bytes(
+                    build.compile_unit(unit, isa, f"../{unit}", Path(own), _FLAGS[isa])
+                )
+            return path
+
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+            objects = list(threads.map(compiled, units))
+        _fill_in_depths(objects, isa)
+        command = [str(archiver), "rcsD", "library.a", *(path.name for path in objects)]
         run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if run.returncode != 0:
             raise RadixlabError(f"{archiver} failed:\n{run.stderr.strip()}")
         return (folder / "library.a").read_bytes()
+
+
+def _fill_in_depths(objects: Sequence[Path], isa: str) -> None:
+    """Only linked code shows its calls. The linker keeps the records in the objects' order."""
+    linked = build.link_static(Program("The library", (), isa, archives=tuple(objects)), ())
+    depths = iter(stack_depth.depths(linked.image))
+    for path in objects:
+        path.write_bytes(stack_depth.with_depths(path.read_bytes(), depths))

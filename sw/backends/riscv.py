@@ -24,6 +24,19 @@ def add_offset(result: str, base: str, offset: int) -> list[str]:
     return [f"li {SCRATCH}, {offset}", f"add {result}, {base}, {SCRATCH}"]
 
 
+def _growing(size: int) -> list[str]:
+    """Lines that grow the frame, and tell an unwinder so."""
+    return [*add_offset("sp", "sp", -size), f".cfi_adjust_cfa_offset {size}"] if size else []
+
+
+def _saving(store: str, register: str, slot: int) -> list[str]:
+    return [f"{store} {register}, {8 * slot}(sp)", f".cfi_rel_offset {register}, {8 * slot}"]
+
+
+def _restoring(load: str, register: str, slot: int) -> list[str]:
+    return [f"{load} {register}, {8 * slot}(sp)", f".cfi_restore {register}"]
+
+
 class RiscvTarget(Target):
     isa = "rv64"
     callee_saved: Sequence[str] = CALLEE_SAVED
@@ -68,12 +81,14 @@ class RiscvTarget(Target):
 
         kind = "f" * bool(self.datapath.mantissa_bits)
         has_constants = any(at.area == CONSTANTS for at in accesses)
-        body = add_offset("sp", "sp", -frame) if frame else []
+        body = _growing(frame)
         body += [f"lla {POOL}, .L{routine.name}_constants"] * has_constants
-        body += [f"{kind}sd {register}, {8 * index}(sp)" for index, register in enumerate(saved)]
+        for slot, register in enumerate(saved):
+            body += _saving(f"{kind}sd", register, slot)
         body += _with_scalars(routine, code, self.with_state_changes(code, list(map(lines, code))))
-        body += [f"{kind}ld {register}, {8 * index}(sp)" for index, register in enumerate(saved)]
-        body += add_offset("sp", "sp", frame) if frame else []
+        for slot, register in enumerate(saved):
+            body += _restoring(f"{kind}ld", register, slot)
+        body += _growing(-frame)
         pool = [lanes + (0,) * self.datapath.idle_lanes for lanes in constants]
         return self.listing(routine, [*body, "ret"], pool if has_constants else ())
 
@@ -81,8 +96,9 @@ class RiscvTarget(Target):
         """Its arguments lie on the stack, below the elements that the calls pass on."""
         saved = (*(f"a{number}" for number in range(len(routine.arguments))), *CALLEE_SAVED)
         frame = -(-(len(saved) + stack_slots(calls)) // 2) * 16
-        body = add_offset("sp", "sp", -frame)
-        body += [f"sd {register}, {8 * index}(sp)" for index, register in enumerate(saved)]
+        body = _growing(frame)
+        for slot, register in enumerate(saved):
+            body += _saving("sd", register, slot)
         for call in calls:
             for number, (area, slot) in enumerate(call.arguments):
                 if area == SPILLS:
@@ -91,8 +107,9 @@ class RiscvTarget(Target):
                 body.append(f"ld a{number}, {8 * routine.arguments.index(area)}(sp)")
                 body += add_offset(f"a{number}", f"a{number}", 8 * slot) if slot else []
             body.append(f"{'call ' + call.routine.name:<48} # {call.note}")
-        body += [f"ld {register}, {8 * saved.index(register)}(sp)" for register in CALLEE_SAVED]
-        return self.listing(routine, [*body, *add_offset("sp", "sp", frame), "ret"], ())
+        for register in CALLEE_SAVED:
+            body += _restoring("ld", register, saved.index(register))
+        return self.listing(routine, [*body, *_growing(-frame), "ret"], ())
 
 
 def _with_scalars(

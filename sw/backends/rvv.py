@@ -46,6 +46,10 @@ class Rvv(RiscvTarget):
             ),
         }
 
+    def clearing(self) -> tuple[str, ...]:
+        whole = "vsetvli t0, zero, e64, m1, ta, ma"
+        return whole, *(f"vmv.v.i v{number}, 0" for number in range(32))
+
     def registers(self, routine: Routine) -> Sequence[str]:
         return [f"v{number}" for number in range(1, 32)]
 

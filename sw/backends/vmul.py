@@ -58,6 +58,10 @@ class Vmul(RiscvTarget):
     def address(self, base: str, offset: int) -> tuple[list[str], str]:
         return [], f"{base}, {offset // (8 * self.unit.lanes)}"
 
+    def clearing(self) -> tuple[str, ...]:
+        """The stack has just been cleared."""
+        return tuple(f"vm.load v{number}, sp, 0" for number in range(self.unit.registers))
+
     def prelude(self) -> str:
         return assembler.macros()
 

@@ -63,27 +63,28 @@ class X86Target(Target):
                 return f"{SIZES[size]} ptr {_address(base, within - SHORT_REACH // 2)}"
             return f"{SIZES[size]} ptr {plain(at.area, at.slot * size)}"
 
-        body = [f"push {register}" for register in saved]
+        body = _pushes(saved)
         body += [
             f"mov {to}, {at}" for to, at in zip(pointers, ARGUMENTS, strict=False) if to != at
         ][::-1]
-        body += [f"mov {OLD_STACK}, rsp", "and rsp, -32"] * realigns
-        body += [f"lea rsp, [rsp - {frame}]"] * bool(frame)
+        if realigns:
+            enter = [f"mov {OLD_STACK}, rsp", f".cfi_def_cfa_register {OLD_STACK}", "and rsp, -32"]
+            body += enter + [f"lea rsp, [rsp - {frame}]"] * bool(frame)
+            leave = [f"mov rsp, {OLD_STACK}", ".cfi_def_cfa_register rsp"]
+        else:
+            body += _growing(f"lea rsp, [rsp - {frame}]", frame)
+            leave = _growing(f"lea rsp, [rsp + {frame}]", -frame)
         for (area, window), base in bases.items():
             body.append(f"lea {base}, {plain(area, window * SHORT_REACH + SHORT_REACH // 2)}")
         body += [line for instruction in code for line in self.lines(routine, instruction, memory)]
-        body += (
-            [f"mov rsp, {OLD_STACK}"] if realigns else [f"lea rsp, [rsp + {frame}]"] * bool(frame)
-        )
-        body += ["vzeroupper"] * (size == 32)
-        body += [*(f"pop {register}" for register in reversed(saved)), "ret"]
+        body += [*leave, *["vzeroupper"] * (size == 32), *_pops(saved), "ret"]
         return "    .intel_syntax noprefix\n" + self.listing(routine, body, constants)
 
     def caller(self, routine: Routine, calls: Sequence[Call]) -> str:
         """Its arguments lie on the stack, above the elements that the calls pass on."""
         frame = 8 * stack_slots(calls)
-        pushed = (*CALLEE_SAVED, *reversed(ARGUMENTS[: len(routine.arguments)]))
-        body = [*(f"push {register}" for register in pushed), f"sub rsp, {frame}"]
+        body = _pushes((*CALLEE_SAVED, *reversed(ARGUMENTS[: len(routine.arguments)])))
+        body += _growing(f"sub rsp, {frame}", frame)
         for call in calls:
             for register, (area, slot) in zip(ARGUMENTS, call.arguments, strict=False):
                 if area == SPILLS:
@@ -93,9 +94,30 @@ class X86Target(Target):
                 body.append(f"mov {register}, qword ptr {pointer}")
                 body += [f"add {register}, {8 * slot}"] * bool(slot)
             body.append(f"{'call ' + call.routine.name:<48} # {call.note}")
-        body.append(f"add rsp, {frame + 8 * len(routine.arguments)}")
-        body += [*(f"pop {register}" for register in reversed(CALLEE_SAVED)), "ret"]
+        dropped = frame + 8 * len(routine.arguments)
+        body += [*_growing(f"add rsp, {dropped}", -dropped), *_pops(CALLEE_SAVED), "ret"]
         return "    .intel_syntax noprefix\n" + self.listing(routine, body, ())
+
+
+def _growing(line: str, size: int) -> list[str]:
+    """A line that grows the frame, and what tells an unwinder so."""
+    return [line, f".cfi_adjust_cfa_offset {size}"] if size else []
+
+
+def _pushes(registers: Sequence[str]) -> list[str]:
+    lines = []
+    for register in registers:
+        lines += _growing(f"push {register}", 8)
+        lines += [f".cfi_rel_offset {register}, 0"] * (register in CALLEE_SAVED)
+    return lines
+
+
+def _pops(registers: Sequence[str]) -> list[str]:
+    return [
+        line
+        for register in reversed(registers)
+        for line in (*_growing(f"pop {register}", -8), f".cfi_restore {register}")
+    ]
 
 
 def _address(base: str, offset: int) -> str:

@@ -34,6 +34,10 @@ class X87(X86Target):
         """Every x86-64 core has x87, so none lists it."""
         return core.isa == self.isa
 
+    def clearing(self) -> tuple[str, ...]:
+        """A pop only marks a register as empty."""
+        return ("fldz",) * stack.DEPTH + ("fstp st(0)",) * stack.DEPTH
+
     def registers(self, routine: Routine) -> Sequence[str]:
         return [f"st({number})" for number in range(stack.DEPTH)]
 

@@ -2,7 +2,7 @@
 #ifndef RADIXLAB_LATTICE_H
 #define RADIXLAB_LATTICE_H
 
-#include "limbs.h"
+#include "words.h"
 
 /* In two's complement. */
 struct wide {

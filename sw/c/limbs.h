@@ -2,31 +2,7 @@
 #ifndef RADIXLAB_LIMBS_H
 #define RADIXLAB_LIMBS_H
 
-#include <stdint.h>
-
-#define INLINE static inline __attribute__((always_inline, unused))
-
-typedef unsigned __int128 uint128;
-
-/* Limb i has weight 2^offset[i] and lies in word position[i]. */
-struct layout {
-  int limbs;
-  short offset[33], position[32];
-};
-
-INLINE uint64_t load_word(const unsigned char *bytes) {
-  uint64_t word;
-  __builtin_memcpy(&word, bytes, 8);
-  return word;
-}
-
-INLINE void store_word(unsigned char *bytes, uint64_t word) { __builtin_memcpy(bytes, &word, 8); }
-
-/* Keeps the compiler from seeing that a mask has only two values, and branching on it. */
-INLINE uint64_t hidden(uint64_t mask) {
-  __asm__("" : "+r"(mask));
-  return mask;
-}
+#include "words.h"
 
 /* Bit 255 is ignored, as RFC 7748 asks. */
 INLINE void decode(uint64_t *element, const struct layout *layout, const unsigned char *bytes) {
@@ -69,12 +45,6 @@ INLINE void encode(unsigned char *bytes, const struct layout *layout, const uint
   words[3] &= UINT64_MAX >> 1;
   for (int i = 0; i < 4; i++)
     store_word(bytes + 8 * i, words[i]);
-}
-
-/* The empty assembly keeps the compiler from dropping the stores. */
-INLINE void wipe(void *secret, unsigned long size) {
-  __builtin_memset(secret, 0, size);
-  __asm__ volatile("" : : "r"(secret) : "memory");
 }
 
 #endif

@@ -22,7 +22,6 @@ class Target(ABC):
     callee_saved: Sequence[str]
     # Of those, the ones that a call itself overwrites.
     link_registers: Sequence[str] = ()
-    exports: bool = True
     datapath: Datapath
     table: Table
     load: Form
@@ -51,6 +50,10 @@ class Target(ABC):
         """What a file needs before its functions."""
         return ""
 
+    def clearing(self) -> tuple[str, ...]:
+        """Lines that zero the registers that it has beyond those of its instruction set's base."""
+        return ()
+
     def runs_on(self, core: Core) -> bool:
         return self.isa == core.isa and self.features <= core.features
 
@@ -67,7 +70,7 @@ class Target(ABC):
     def local(self) -> "Target":
         """For subroutines that only `caller` calls. It saves the registers for all of them."""
         target = copy.copy(self)
-        target.callee_saved, target.exports = self.link_registers, False
+        target.callee_saved = self.link_registers
         return target
 
     def caller(self, routine: Routine, calls: Sequence[Call]) -> str:
@@ -104,16 +107,15 @@ class Target(ABC):
             [
                 f"# void {name}({', '.join(routine.arguments)})",
                 "    .text\n    .p2align 5",
-                *[f"    .globl {name}"] * self.exports,
                 f"    .type {name}, @function",
                 f"{name}:",
-                *(f"    {line}" for line in body),
+                *(f"    {line}" for line in (".cfi_startproc", *body, ".cfi_endproc")),
                 f"    .size {name}, . - {name}",
                 *(
                     ["    .section .rodata\n    .p2align 6", f".L{name}_constants:", *pool]
                     if pool
                     else []
                 ),
-                '    .section .note.GNU-stack, "", @progbits\n',
+                "",
             ]
         )

@@ -43,8 +43,7 @@ def _x25519(files: Sources, spec: KernelSpec) -> None:
     sizes = {name: words(step.routine, name) for name in ("state", "swap")}
     sizes |= {name: words(step.prepare, name) for name in ("table", "x1")}
     floats = bool(step.routine.datapath.mantissa_bits)
-    for header in ("limbs.h", "floats.h")[: 1 + floats]:
-        files.add_file(header)
+    files.add_file("words.h", "limbs.h", *["floats.h"] * floats)
     layouts = {p.name: layout(p, spec) for p in step.inputs}
     files.add_template(
         "x25519.c",
@@ -57,8 +56,13 @@ def _x25519(files: Sources, spec: KernelSpec) -> None:
     )
 
 
-def _fixed_base(files: Sources, spec: KernelSpec) -> None:
+def _points(files: Sources, spec: KernelSpec) -> None:
+    files.add_file("limbs.h")
     edwards.add_points(files, spec, "ed25519.h")
+
+
+def _fixed_base(files: Sources, spec: KernelSpec) -> None:
+    _points(files, spec)
     edwards.add_fixed_base(files, spec, "ed25519.h")
 
 
@@ -82,7 +86,7 @@ def _sign(files: Sources, spec: KernelSpec) -> None:
 
 
 def _verify(files: Sources, spec: KernelSpec) -> None:
-    edwards.add_points(files, spec, "ed25519.h")
+    _points(files, spec)
     serial = serial_of(spec)
     files.add_power("root_power", "The power (p - 5) / 8.", root_chain(), serial)
     files.add_template("sha512.c", **base_tables.sha512_constants())

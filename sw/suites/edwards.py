@@ -21,7 +21,7 @@ def add_points(files: Sources, spec: KernelSpec, header: str, **values: object) 
     for operation in ("add", "sub"):
         files.add_kernel(operation, serial)
     mul = proved_kernel("mul", serial)
-    files.add_file("limbs.h")
+    files.add_file("words.h")
     files.add_template("order.h", **base_tables.order_constants(group.order))
     files.add_template(
         header,

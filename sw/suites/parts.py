@@ -42,7 +42,7 @@ def _add_divsteps(files: Sources, spec: KernelSpec) -> None:
     files.add_kernel("mul", spec)
     square, batches = files.add_kernel("square", spec), divsteps.Batches.of(spec.prime)
     folds = spec.family == "pseudo-mersenne"
-    files.add_file("limbs.h")
+    files.add_file("words.h")
     if not folds:
         add_conversions(files, spec)
     takes, gives = (
@@ -69,7 +69,7 @@ def _add_divsteps(files: Sources, spec: KernelSpec) -> None:
 def add_conversions(files: Sources, spec: KernelSpec) -> None:
     """element.h, which moves numbers into and out of the integer limbs of any family."""
     modulus = as_words(spec.prime.value, number_words(spec))
-    files.add_file("limbs.h")
+    files.add_file("words.h")
     files.add_template("element.h", modulus=modulus, minus_inverse=_minus_inverse(spec))
 
 

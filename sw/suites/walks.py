@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from radixlab.models.errors import UsageError
-from radixlab.models.program import Source
 from radixlab.sw.base_tables import laid_out
 from radixlab.sw.fields.base import Placement
 from radixlab.sw.proof import proved_kernel
 from radixlab.sw.representation import KernelSpec
-from radixlab.sw.sources import Sources, render, words
+from radixlab.sw.sources import Sources, words
 from radixlab.sw.spec import serial_of
 from radixlab.sw.steps import STEPS
 from radixlab.sw.suites.parts import add_conversions, add_inversion, coding, prefixes
@@ -66,8 +65,9 @@ def add_walk(
     results = [
         axis + name for name in (walk.result, walk.odd_result) if name is not None for axis in "xz"
     ]
-    text = render(
+    files.add_template(
         template,
+        f"{function}.c",
         function=f"radixlab_{function}",
         walk=walk,
         step=routine,
@@ -89,5 +89,4 @@ def add_walk(
         },
         **prefixes(spec),
         **values,
-    ).text
-    files.files[f"{function}.c"] = Source(f"{function}.c", text)
+    )

@@ -19,13 +19,12 @@ every_isa = pytest.mark.parametrize("backend", ["x64", "rv64"])
 
 def output_of(backend, driver, given):
     files = Sources(core_for(backend))
-    files.add_file("limbs.h")
-    files.add_file("shake256.h")
+    files.add_file("words.h", "shake256.h")
     files.add_template("shake256.c", **base_tables.keccak_constants())
     files.add_template("order.h", **base_tables.order_constants(ORDER))
     files.add_template("euclid.h", half=223)
     head = '#include "euclid.h"\n#include "shake256.h"\n'
-    sources = (Source("driver.c", head + driver), *files.files.values())
+    sources = (Source("driver.c", head + driver), *files.finish("the parts"))
     return run(Program("driver", sources, BACKENDS[backend].isa, input=given), backend)
 
 
