@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from radixlab.experiments import definition as declared
+from radixlab.experiments import typed_options
 from radixlab.experiments.kernels import Kernel, core_or_default
 from radixlab.experiments.methods import spell
 from radixlab.experiments.peers.programs import operation_of
@@ -51,6 +52,21 @@ def check(definition: declared.Definition, folder: Path) -> None:
                 named = (c.core for c in definition.columns if isinstance(c, declared.Measured))
                 isa = core_for_code(row.core or next(named, None)).isa
                 microbench.latency_program(row.instruction, isa)
+    _check_options(definition)
+
+
+def _check_options(definition: declared.Definition) -> None:
+    """Rows often share their options, so each need serve only one of the table's operations."""
+    rows = [row for row in definition.rows if isinstance(row, declared.KernelRow)]
+    columns = [column for column in definition.columns if isinstance(column, declared.OfCode)]
+    for row in rows:
+        typed_options.check_agreement(row.options, row.form)
+    named = [row.operation for row in rows]
+    named += [c.operation for c in columns if isinstance(c, declared.Measured) and c.operation]
+    operations = dict.fromkeys(resolve(name, OPERATIONS, "operation") for name in named)
+    varied = [row.with_settings(column.settings) for row in rows[:1] for column in columns]
+    options = {pair for row in (*rows, *varied) for pair in row.options.items()}
+    typed_options.check_use(sorted(options, key=str), operations)
 
 
 def _check_kernel(row: declared.KernelRow, definition: declared.Definition) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -28,6 +28,7 @@ from radixlab.sw.protocols import MESSAGE_BYTES
 
 TABLES = Path(__file__).parent / "tables"
 MAX_GRID_ROWS = 1000
+USUAL_WIDTH: Final = 64
 MAX_MESSAGE_BYTES = 10_000
 ROW_SETTINGS = ("backend", "prime", "limbs", "form", "core")
 
@@ -61,12 +62,14 @@ class KernelRow(_ProgramRow):
     grid: dict[str, Annotated[list[str | int], Field(min_length=1)]] = {}
     may_fail: bool = False
     counted: list[str] = []
-    width: Literal[64, 128, 256] = 64
+    width: Literal[64, 128, 256] = USUAL_WIDTH
 
     @model_validator(mode="before")
     @classmethod
     def _backend_from_grid(cls, row: Any) -> Any:
         match row:
+            case {"grid": {**grid}} if twice := grid.keys() & row.keys() & {*ROW_SETTINGS}:
+                raise ValueError(f"'{min(twice)}' is given in the row and in its grid. Keep one")
             case {"grid": {"backend": [first, *_]}}:
                 return {"backend": first} | row
         return row
@@ -74,8 +77,11 @@ class KernelRow(_ProgramRow):
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
         for key in self.grid:
-            if f"{{{key}}}" not in self.label or key in self.options:
-                raise ValueError(f"'{key}' must be in the label, as {{{key}}}, and not in options")
+            if f"{{{key}}}" not in self.label or key in self.options | self.core_figures:
+                raise ValueError(
+                    f"'{key}' must be in the label, as {{{key}}}, "
+                    "and not in options or core_figures"
+                )
         return self
 
     def with_settings(self, settings: Mapping[str, object]) -> "KernelRow":
@@ -114,7 +120,7 @@ class PeerRow(_ProgramRow):
 class MicrobenchmarkRow(_ProgramRow):
     kind: Literal["microbenchmark"]
     instruction: str
-    width: Literal[64, 128, 256] = 64
+    width: Literal[64, 128, 256] = USUAL_WIDTH
 
 
 class PublishedRow(_Row):
@@ -392,6 +398,11 @@ def _read(path: Path) -> dict[str, Any]:
     if content.keys() & {"rows", "columns"}:
         inherited["plots"] = [plot for plot in inherited.get("plots", []) if "bars" not in plot]
     return inherited | content
+
+
+def inherits(path: Path) -> bool:
+    """Whether the rows and the columns come from different files."""
+    return len(read_toml(path, "table").keys() & {"rows", "columns"}) == 1
 
 
 def load(path: Path) -> Definition:

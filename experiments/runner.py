@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from radixlab.experiments import cells, choices, claims, computed, methods
+from radixlab.experiments import cells, choices, claims, computed, idle_keys, methods
 from radixlab.experiments import definition as declared
 from radixlab.experiments.hardware import columns as imported
 from radixlab.experiments.hardware import store
 from radixlab.experiments.results import Cell, Heading, Table
+from radixlab.models.errors import UsageError
 from radixlab.sim import cache
 
 # Told what is being worked on, how many steps are done, and how many there are.
@@ -39,6 +40,8 @@ class Experiment:
     def read(cls, path: Path) -> "Experiment":
         definition = declared.load(path)
         choices.check(definition, path.parent)
+        if complaint := next(idle_keys.complaints(definition, declared.inherits(path)), None):
+            raise UsageError(f"{path}: {complaint}. Change that, or leave the key out.")
         return cls(path.stem, path.parent, definition)
 
 

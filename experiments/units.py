@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
+from radixlab.models.names import resolve
 from radixlab.models.vmul.unit import Unit
-from radixlab.sw.options import Options
+from radixlab.sw.options import OPTIONS, Options
 
 UNIT_CORE = "u74-vmul"
 
@@ -17,7 +18,8 @@ def shape(options: Mapping[str, object]) -> Options:
 
 
 def only_shape(options: Mapping[str, object]) -> bool:
-    return shape(options) == Options.read(options)
+    keys = (resolve(key, OPTIONS, "option").replace("-", "_") for key in options)
+    return all(key in Unit.model_fields for key in keys)
 
 
 def spell(options: Options) -> str:

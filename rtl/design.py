@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from radixlab.models import output
 from radixlab.models.vmul import isa
 from radixlab.models.vmul.unit import WHOLE_PRODUCT_BITS, Unit
 
@@ -20,13 +21,10 @@ def sources(unit: Unit) -> dict[str, str]:
     return {_PACKAGE: _package(unit), **modules}
 
 
-def write(unit: Unit, folder: Path) -> list[Path]:
+def write(unit: Unit, folder: str | Path, force: bool = False) -> list[Path]:
     """Writes the sources into the folder, and returns their paths in compile order."""
-    folder.mkdir(parents=True, exist_ok=True)
-    files = {folder / name: text for name, text in sources(unit).items()}
-    for path, text in files.items():
-        path.write_text(text, encoding="utf-8")
-    return list(files)
+    files = {name: text.encode() for name, text in sources(unit).items()}
+    return output.Folder(folder, force).write({"unit": files})
 
 
 def _package(unit: Unit) -> str:

@@ -120,11 +120,21 @@ def test_noisy_probes_are_missing_and_change_nothing(plant):
     assert result.changes == ()
 
 
+def test_a_rerun_replaces_its_file_unless_it_extends_it(plant, tmp_path):
+    plant({})
+    for core in ("haswell", "skylake"):
+        radixlab.calibrate("nops", core=core, out=(out := tmp_path / "a.toml"))
+    (heir := tmp_path / "b.toml").write_text('format = 1\nextends = "a.toml"')
+    with pytest.raises(UsageError, match="would extend"):
+        radixlab.calibrate("nops", core=heir, out=out, force=True)
+    assert 'extends = "skylake"' in out.read_text()
+
+
 def test_bad_requests_are_refused_and_lose_nothing(plant, tmp_path):
     plant({}, busy=["nops"])
     (old := tmp_path / "old.toml").write_text("mine")
     for arguments, message in [
-        ({"out": old}, "never overwrites"),
+        ({"out": old}, "old.toml would be lost"),
         ({"out": tmp_path / "no" / "a.toml"}, "not a folder"),
         ({"out": tmp_path / "a"}, "ends in .toml"),
         ({"out": tmp_path / "a.toml"}, "NOP rate is missing"),

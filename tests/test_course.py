@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import radixlab
-from radixlab import course, teaching
+from radixlab import course
 from radixlab.cli import app
 from radixlab.models.errors import ProofError, UnavailableError, UsageError
 
@@ -36,7 +36,7 @@ def test_a_full_disk_leaves_no_half_notebook(tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(teaching.json, "dumps", full)
+    monkeypatch.setattr("radixlab.models.output.swap.shutil.copymode", full)
     with pytest.raises(UsageError, match="No space"):
         radixlab.lab(tmp_path)
     assert not list(tmp_path.iterdir())

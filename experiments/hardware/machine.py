@@ -7,12 +7,14 @@ from typing import Annotated, Final, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from radixlab.experiments.ledger import short_hash
+from radixlab.models import output
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.sim import build
 
 KIND: Final = "radixlab hardware"
 FORMAT: Final = 1
+EXPORT = "hardware"
 MAX_FILE_BYTES = 1_000_000
 MAX_NAME = 40
 
@@ -65,6 +67,9 @@ class Machine(_Strict):
     def encode(self) -> bytes:
         return (self.model_dump_json() + "\n").replace('{"program"', '\n{"program"').encode()
 
+    def exported(self) -> bytes:
+        return f'{{"seal":"{output.seal(EXPORT)}",'.encode() + self.encode().removeprefix(b"{")
+
 
 def data_hash(program: Program) -> str:
     """Of what decides a timing and is not in the executable: inputs and shared libraries."""
@@ -102,6 +107,7 @@ def read(path: Path) -> Machine:
             f"{path} has format {found!a:.20}, and this radixlab reads {FORMAT}. "
             "Use the version that exported it."
         )
+    content.pop("seal", None)  # It tells only whether an export may replace the file.
     try:
         return Machine.model_validate(content)
     except ValidationError as error:

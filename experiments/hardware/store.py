@@ -6,9 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
-from radixlab.experiments import files
 from radixlab.experiments.hardware.machine import Machine, checked_name, read
 from radixlab.experiments.ledger import short_hash
+from radixlab.models import output
 from radixlab.models.errors import UsageError
 
 MAX_IMPORTS = 20
@@ -30,21 +30,21 @@ def machines() -> list[Machine]:
     return sorted(found, key=lambda machine: machine.name)
 
 
-def add(machine: Machine, name: str | None = None) -> Machine:
-    """Never replaces other timings."""
+def add(machine: Machine, name: str | None = None, force: bool = False) -> Machine:
+    """Only `force` replaces other timings."""
     name = checked_name(machine.name if name is None else name)
     machine, path = machine.model_copy(update={"name": name}), _path(name)
-    if path.exists() and path.read_bytes() != machine.encode():
+    if path.exists() and path.read_bytes() != machine.encode() and not force:
         raise UsageError(
             f"Other timings are already imported as '{name}'. Give these another --name, or "
-            "take those away with `radixlab hardware remove`."
+            "replace those with --force."
         )
     if not path.exists() and len(_stored()) >= MAX_IMPORTS:
         raise UsageError(
             f"Tables hold at most {MAX_IMPORTS} imports. Run `radixlab hardware remove` first."
         )
     path.parent.mkdir(parents=True, exist_ok=True)
-    files.replace(path, machine.encode())
+    output.replace(path, machine.encode())
     return machine
 
 

@@ -9,9 +9,10 @@ from typing import get_args
 from pydantic import ValidationError
 
 from radixlab.experiments import charts, claims, plots
-from radixlab.experiments.files import replace
 from radixlab.experiments.report import scorecard, templates
 from radixlab.experiments.results import Cell, Table, Verdict
+from radixlab.experiments.runner import Experiment
+from radixlab.models import output
 from radixlab.models.errors import UsageError
 
 INDEX = "index.html"
@@ -23,41 +24,34 @@ _MEDIA_TYPES = {
     "svg": "image/svg+xml",
     "pdf": "application/pdf",
 }
+_PICTURES = get_args(plots.Format)
 _SHORT_HASH = 12
+_WRITER = "experiment"
 
 
-def check_names(names: Sequence[str]) -> None:
-    """Raises if one table's files would overwrite another's, or the index."""
-    taken = [Path(INDEX).stem]
-    for name in names:
-        if name in taken:
-            raise UsageError(f"The report already has a page '{name}'. Rename {name}.toml.")
-        taken.append(name)
+def check(folder: output.Folder, experiments: Sequence[Experiment]) -> None:
+    """Raises if a table's files would overwrite another's, the index, or the user's."""
+    names = {_WRITER: [INDEX]}
+    for each in experiments:
+        if _writer(each.name) in names or each.name == Path(INDEX).stem:
+            raise UsageError(
+                f"The report already has a page '{each.name}'. Rename {each.name}.toml."
+            )
+        numbers = range(1, len(each.definition.plots) + 1)
+        names[_writer(each.name)] = [
+            *(_file(each.name, ending) for ending in ("json", "csv", "html", "md", "tex")),
+            *(_file(f"{each.name}-{n}", ending) for n in numbers for ending in _PICTURES),
+        ]
+    folder.check(names)
 
 
-def write(table: Table, folder: Path) -> None:
-    """Writes one table's files. `write_index` then adds it to the report."""
-    exports, texts = folder / EXPORTS, _texts(table)
-    exports.mkdir(exist_ok=True)
-    replace(folder / f"{table.name}.json", (table.model_dump_json(indent=1) + "\n").encode())
-    replace(folder / f"{table.name}.csv", texts["csv"])
-    replace(folder / f"{table.name}.html", page([table]).encode())
-    for ending in ("md", "tex"):
-        replace(exports / f"{table.name}.{ending}", texts[ending])
-    drawn = charts.of(table)
-    for number in range(1, len(table.plots) + 1):
-        for ending in get_args(plots.Format):
-            path = exports / f"{table.name}-{number}.{ending}"
-            if number in drawn:
-                replace(path, plots.picture(drawn[number], ending))
-            else:
-                path.unlink(missing_ok=True)
-
-
-def write_index(folder: Path) -> None:
-    """Of every table in `folder`, those of earlier runs included."""
-    tables = _tables_in(folder)
-    replace(folder / INDEX, page(tables, scorecard.not_run(tables), index=True).encode())
+def write(folder: output.Folder, tables: Sequence[Table]) -> None:
+    """The tables' files, and an index that also has the tables of earlier runs."""
+    by_name = {table.name: table for table in (*_tables_in(folder.path), *tables)}
+    every = [by_name[name] for name in sorted(by_name)]
+    index = page(every, scorecard.not_run(every), index=True).encode()
+    own = {_writer(table.name): _files(table) for table in tables}
+    folder.write(own | {_WRITER: {INDEX: index}})
 
 
 def page(tables: Sequence[Table], not_run: Sequence[Verdict] = (), index: bool = False) -> str:
@@ -78,6 +72,26 @@ def page(tables: Sequence[Table], not_run: Sequence[Verdict] = (), index: bool =
     )
 
 
+def _writer(table: str) -> str:
+    return f"{_WRITER} {table}"
+
+
+def _file(stem: str, ending: str) -> str:
+    return f"{stem}.{ending}" if ending in ("json", "csv", "html") else f"{EXPORTS}/{stem}.{ending}"
+
+
+def _files(table: Table) -> dict[str, bytes]:
+    contents = _texts(table) | {
+        "json": (table.model_dump_json(indent=1) + "\n").encode(),
+        "html": page([table]).encode(),
+    }
+    return {_file(table.name, ending): content for ending, content in contents.items()} | {
+        _file(f"{table.name}-{number}", ending): plots.picture(chart, ending)
+        for number, chart in charts.of(table).items()
+        for ending in _PICTURES
+    }
+
+
 def _texts(table: Table) -> dict[str, bytes]:
     # Without the byte-order mark, Excel reads labels such as M²⁻ in a legacy encoding.
     texts = {"csv": "\ufeff" + table.csv(), "md": table.markdown(), "tex": table.latex()}
@@ -95,7 +109,7 @@ def _downloads(table: Table) -> dict[str, str]:
 def _pictures(table: Table) -> Iterator[tuple[int, str, dict[str, str]]]:
     """Each plot's number and title, and its address in each format."""
     for number, chart in charts.of(table).items():
-        files = {end: _address(end, plots.picture(chart, end)) for end in get_args(plots.Format)}
+        files = {end: _address(end, plots.picture(chart, end)) for end in _PICTURES}
         yield number, chart.title, files
 
 
@@ -117,7 +131,7 @@ def _origin(cell: Cell) -> str:
 def _tables_in(folder: Path) -> list[Table]:
     tables = []
     for path in sorted(folder.glob("*.json")):
-        if path.with_suffix(".html").exists():
+        if path.is_file() and path.with_suffix(".html").exists():
             with suppress(ValidationError):  # Somebody else's file.
                 tables.append(Table.model_validate_json(path.read_bytes()))
     return tables

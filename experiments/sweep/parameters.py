@@ -25,8 +25,11 @@ def spell_key(typed: str, cores: Sequence[Core]) -> str:
     """The key as core files spell it. One of the cores must have it."""
     found: list[Any] = [core.model_dump() for core in cores]
     path: list[str] = []
-    for part in typed.split("."):
+    parts = typed.split(".")
+    for part in parts:
         if path and path[-1] in _OPEN_TABLES:
+            if len(parts) > len(path) + 1:
+                raise UsageError(f"{'.'.join([*path, part])} has no keys.")
             return ".".join([*path, part.strip().lower()])
         tables = [table for table in found if isinstance(table, dict)]
         if not tables:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from radixlab.experiments import typed_options
 from radixlab.experiments.kernels import Kernel
 from radixlab.experiments.sweep import grid, parameters, values
 from radixlab.experiments.sweep.grid import AXES, OPTION, PARAMETER, Sweep
@@ -85,6 +86,7 @@ def _sweep(content: dict[str, Any], path: Path) -> Sweep:
     changes = _parameters(grid.under(PARAMETER, axes), varied)
     axes = {axis: each for axis, each in axes.items() if not axis.startswith(PARAMETER)}
     axes |= {PARAMETER + key: each for key, each in changes.items()}
+    _check_use(axes)
     return Sweep(
         name=path.stem,
         title=str(content.get("title", "")).strip() or path.stem,
@@ -92,6 +94,17 @@ def _sweep(content: dict[str, Any], path: Path) -> Sweep:
         axes=axes,
         cores={label: grid.pack(core) for label, core in cores.by_label.items()},
     )
+
+
+def _check_use(axes: dict[str, list[Any]]) -> None:
+    options = grid.under(OPTION, axes).items()
+    typed_options.check_use(((k, v) for k, each in options for v in each), axes["operation"])
+    code_is_fixed = None not in axes["schedule_for"]
+    if grid.under(PARAMETER, axes) and code_is_fixed and axes["engine"] == ["native"]:
+        raise UsageError(
+            "[parameters] change nothing here: schedule_for fixes the code, and native times "
+            "this CPU. Drop one of the three."
+        )
 
 
 class _Cores:

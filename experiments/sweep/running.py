@@ -25,7 +25,12 @@ class Run:
     """`file` is a sweep file, an example's name, a manifest or the folder of one."""
 
     def __init__(
-        self, file: str | Path, out: str | Path | None, scheduler: str | None, fresh: bool
+        self,
+        file: str | Path,
+        out: str | Path | None,
+        scheduler: str | None,
+        fresh: bool,
+        force: bool,
     ) -> None:
         path = reading.locate(file)
         path = path / MANIFEST if path.is_dir() else path
@@ -36,9 +41,9 @@ class Run:
         if out is None:
             name = re.sub(r"\W+", "-", self._sweep.name)[:80]
             out = DEFAULT_PARENT / f"{name}-{self._manifest.identity[:8]}"
-        self._folder = Folder(Path(out).expanduser(), self._manifest)
+        self._folder = Folder(Path(out).expanduser(), self._manifest, force)
         self._scheduler, self._fresh = scheduler, fresh
-        self._folder.check_owner()
+        self._folder.check()
         self._warnings: list[str] = []
         if self._earlier:
             self._warn(self._manifest.other_versions(self._earlier))
@@ -72,9 +77,8 @@ class Run:
         rows = list(map(table.row, self._points, outcomes))
         results = table.Results(self._folder.path, rows, resumed, tuple(self._warnings))
         # With the mark, a spreadsheet reads the reasons' symbols as UTF-8.
-        self._folder.write(CSV, results.csv().encode("utf-8-sig"))
-        self._folder.write_manifest(manifest)
-        self._folder.write(PLOT, plot.picture(self._sweep, rows))
+        files = {CSV: results.csv().encode("utf-8-sig"), PLOT: plot.picture(self._sweep, rows)}
+        self._folder.write(manifest, files)
         return results
 
     def _pool(self) -> AbstractContextManager[pools.Pool]:

@@ -2,18 +2,19 @@
 
 `backend`, `prime`, `limbs`, `form` and `options` choose the kernel, as the flags of those names
 do. A core is a name, the path of a TOML file, or "host". Options that describe the vmul unit
-also reshape the core's, and the core's name then says so.
+also reshape the core's, and the core's name then says so. `force` lets a function that
+writes replace files that it did not write, or that have been changed since.
 """
 
 import json
-import os
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, overload
 
 from radixlab import archive, cards
-from radixlab.experiments import definition, report, units
+from radixlab.experiments import definition, report, typed_options, units
 from radixlab.experiments.kernels import Kernel
 from radixlab.experiments.peers import measuring as peers
 from radixlab.experiments.results import Table
@@ -21,17 +22,19 @@ from radixlab.experiments.runner import Progress, Runner, read_all
 from radixlab.experiments.sweep.estimate import Estimate
 from radixlab.experiments.sweep.running import Run
 from radixlab.experiments.sweep.table import Results
+from radixlab.models import output
 from radixlab.models.core import core_names, load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.vmul.unit import Unit
-from radixlab.request import Options, Request, core_to_run_on, target_core
+from radixlab.request import Options, Request, Sources, check_force, core_to_run_on, target_core
 from radixlab.rtl import design
 from radixlab.rtl.synthesis.cost import Cost
 from radixlab.sim import cache as store
-from radixlab.sim import cost, engines
+from radixlab.sim import cost, engines, host
 from radixlab.sim.measurement import Measurement
 from radixlab.sw import jobs, library, proof
+from radixlab.sw.multiples import MULTIPLES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +82,7 @@ def experiment(
     out: str | Path | None = None,
     full: bool = False,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
     finished: Callable[[Table], None] | None = None,
 ) -> list[Table]:
@@ -89,9 +93,10 @@ def experiment(
     """
     large = definition.large_names() if full else []
     experiments = read_all([*(names or definition.default_names()), *large])
-    if out is not None:
-        report.check_names([each.name for each in experiments])
-        out = _output_folder(out)
+    check_force(force, out)
+    folder = None if out is None else output.Folder(out, force)
+    if folder:
+        report.check(folder, experiments)
     runner = Runner(fresh, progress)
     tables = []
     try:
@@ -99,11 +104,9 @@ def experiment(
             tables.append(runner.run(each))
             if finished:
                 finished(tables[-1])
-            if out is not None:
-                report.write(tables[-1], out)
     finally:
-        if out is not None and tables:  # A run that stops early still reports what it has.
-            report.write_index(out)
+        if folder and tables:  # A run that stops early still reports what it has.
+            report.write(folder, tables)
     return tables
 
 
@@ -115,6 +118,7 @@ def sweep(
     dry_run: Literal[False] = False,
     scheduler: str | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Results: ...
 @overload
@@ -125,6 +129,7 @@ def sweep(
     dry_run: Literal[True],
     scheduler: str | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Estimate: ...
 def sweep(
@@ -134,6 +139,7 @@ def sweep(
     dry_run: bool = False,
     scheduler: str | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Results | Estimate:
     """Measures every point of a sweep file or manifest that `out` lacks, and writes the results.
@@ -141,14 +147,14 @@ def sweep(
     The default `out` is a folder of this sweep's own under results/sweeps. `scheduler` is the
     address of a Dask cluster. A dry run writes nothing, and estimates the time.
     """
-    run = Run(file, out, scheduler, fresh)
+    run = Run(file, out, scheduler, fresh, force)
     return run.estimate() if dry_run else run.finish(progress or (lambda *_: None))
 
 
 def cycles(
     operation: str | None = None,
     *,
-    source: str | Path | None = None,
+    source: Sources | None = None,
     link: str | Sequence[str] = (),
     peer: str | None = None,
     backend: str | None = None,
@@ -171,6 +177,10 @@ def cycles(
         name, measured = peers.cycles(operation, peer, model, engine, fresh=rerun)
         return Cycles(**vars(measured), program=name)
     if asked.source:
+        if engine == "native" and core is not None and model != host.core():
+            logging.getLogger("radixlab").warning(
+                "--core changes nothing here: --engine native times a --source on this CPU."
+            )
         measured = engines.measure(asked.source, model, engine, fresh=rerun)
         return Cycles(**vars(measured), program=asked.source.name)
     target = asked.target()
@@ -202,10 +212,11 @@ def eval(
     kernel = Kernel(backend, prime, limbs, form, options or {})
     target = target_core(core, kernel, engine)
     kernel.check_engine(engine, target)
+    typed_options.check_use(kernel.options.items(), [operation])
     spec = kernel.spec(target, operation)
     evaluation = jobs.evaluation(operation, [str(each) for each in arguments], spec, target)
-    output = engines.execute(evaluation.program, core_to_run_on(core, engine, kernel), engine)
-    return evaluation.render(output)
+    result = engines.execute(evaluation.program, core_to_run_on(core, engine, kernel), engine)
+    return evaluation.render(result)
 
 
 def prove(
@@ -220,6 +231,7 @@ def prove(
     """What is proved of each operation of the kernel. Raises if a proof fails. Nothing is run."""
     kernel = Kernel(backend, prime, limbs, form, options or {})
     target = target_core(core, kernel)
+    typed_options.check_use(kernel.options.items(), jobs.OPERATIONS.keys() - MULTIPLES.keys())
     spec = kernel.spec(target)
     if core is None and not spec.target.runs_on(target):
         target = next(filter(spec.target.runs_on, map(load_core, core_names())), target)
@@ -239,16 +251,17 @@ def build(
     form: str | None = None,
     options: Options | None = None,
     core: str | Path | None = None,
+    force: bool = False,
 ) -> list[Path]:
     """Writes the kernel's sources, radixlab.h and libradixlab.a into `out`, and lists them.
 
     If nothing chooses a kernel, each protocol gets the fastest settings for the core.
     """
+    typed_options.check_use((options or {}).items(), typed_options.EXPORTED)
+    folder = output.Folder(out, force)
+    folder.check({"build": ("radixlab.h", "libradixlab.a")})
     files = archive.library(Kernel(backend, prime, limbs, form, options or {}), core)
-    folder = _output_folder(out)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return [folder / name for name in files]
+    return folder.write({"build": files})
 
 
 def unit(
@@ -257,16 +270,20 @@ def unit(
     options: Options | None = None,
     out: str | Path | None = None,
     fresh: bool = False,
+    force: bool = False,
 ) -> UnitReport:
     """Synthesises the core's vmul unit or, given `out`, only writes its SystemVerilog there."""
     if not units.only_shape(options or {}):
         known = ", ".join(key.replace("_", "-") for key in Unit.model_fields)
         raise UsageError(f"The unit's options are {known}. Leave out those that shape code.")
+    check_force(force, out)
+    if fresh and out is not None:
+        raise UsageError("--fresh synthesises again, and --out synthesises nothing. Drop one.")
     model = target_core(core, Kernel("vmul", options=options or {}))
     parameters = units.unit_of(model)
     if out is None:
         return UnitReport(model.name, parameters, cost.of(parameters, fresh=fresh))
-    files = design.write(parameters, _output_folder(out))
+    files = design.write(parameters, out, force)
     return UnitReport(model.name, parameters, files=tuple(files))
 
 
@@ -275,14 +292,3 @@ def cache(*, clear: bool = False) -> store.Usage:
     if clear:
         store.clear()
     return store.usage()
-
-
-def _output_folder(out: str | Path) -> Path:
-    folder = Path(out).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot make folder {out}: {error.strerror}. Change --out.") from None
-    if not os.access(folder, os.W_OK):
-        raise UsageError(f"Cannot write in {out}. Change --out.")
-    return folder

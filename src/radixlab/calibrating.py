@@ -1,20 +1,23 @@
 """This CPU's latencies, throughputs and port conflicts, against those of a core file."""
 
-import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from radixlab.models import output
 from radixlab.models.core import CORES, Core, OutOfOrderCore, core_names, load_core
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.names import resolve
+from radixlab.models.toml_file import read_toml
+from radixlab.request import check_force
 from radixlab.sim import host
 from radixlab.sim.calibration import core_file, readings
 from radixlab.sim.calibration.fitting import Change, Fit
 
 FORMAT = 1
+_KIND = "core"
 NOT_INFERRED = (
     "Not inferred, and so inherited: decoders, caches, buffer and scheduler sizes, branch "
     "prediction, fusion, move elimination, load and store ports, most of store forwarding, and "
@@ -57,6 +60,7 @@ def calibrate(
     core: str | Path | None = None,
     out: str | Path | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Callable[[str, int, int], None] = lambda *_: None,
 ) -> Calibration:
     """Runs the probes that match `patterns`, or all, on this CPU and on the model of `core`.
@@ -69,8 +73,9 @@ def calibrate(
         raise UsageError(
             f"Core '{base.name}' is {base.isa}, and this CPU is x86-64. Choose another core."
         )
-    path = None if out is None else _vacant(Path(out).expanduser())
-    names = readings.select([*patterns, "nops"] if patterns and path else patterns)
+    check_force(force, out)
+    file = None if out is None else _core_file(out, _extends(core, base), force)
+    names = readings.select([*patterns, "nops"] if patterns and file else patterns)
     taken = readings.take(names, fresh, lambda name, done, _: progress(name, done, len(names) + 1))
     progress("comparing with the model", len(names), len(names) + 1)
     fit = Fit(base, taken)
@@ -83,34 +88,48 @@ def calibrate(
             "No core file describes this CPU, so the best NOP rate seen is taken as undisturbed. "
             "If the machine was never quiet, every throughput is too low."
         )
-    if path:
+    if file:
         if nop_rate is None:  # With another core's rate, native would misjudge every sample.
             raise UnavailableError(
-                f"{path} was not written, since the NOP rate is missing. {taken['nops'].reason}"
+                f"{file.path} was not written, since the NOP rate is missing. "
+                + taken["nops"].reason
             )
         text = core_file.text(cpu, base, _extends(core, base), nop_rate, fit.changes.values())
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-        notes += _advice(cpu, base, path)
+        file.write(f"# {output.seal(_KIND)}\n{text}".encode())
+        notes += _advice(cpu, base, file.path)
     changes = tuple(fit.changes.values())
-    written = str(path) if path else None
+    written = str(file.path) if file else None
     return Calibration(cpu.model, base.name, rows, changes, nop_rate, tuple(notes), written)
 
 
-def _vacant(path: Path) -> Path:
-    if os.path.lexists(path):
-        raise UsageError(f"{path} exists, and calibrate never overwrites. Give a new name.")
-    if path.suffix.lower() != ".toml":
-        raise UsageError(f"A core file's name ends in .toml. Try {path}.toml.")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise UsageError(f"{path.parent} is not a folder that you can write to. Choose another.")
-    return path
+def _core_file(out: str | Path, extends: str, force: bool) -> output.File:
+    file = output.File(out, _KIND, force)
+    if not file.is_stream and file.path.suffix.lower() != ".toml":
+        raise UsageError(f"A core file's name ends in .toml. Try {file.path}.toml.")
+    if file.path.resolve() in _ancestors(extends, Path()):
+        raise UsageError(
+            f"The new core would extend {file.path}, so it cannot replace it. Give a new name."
+        )
+    return file
+
+
+def _ancestors(core: str, folder: Path) -> Iterator[Path]:
+    """The files that a core which has loaded is read from."""
+    path = folder / Path(core).expanduser() if _is_path(core) else CORES / f"{core}.toml"
+    if path.is_file():
+        yield path.resolve()
+        if parent := read_toml(path, "core file").get("extends"):
+            yield from _ancestors(str(parent).strip(), path.parent)
+
+
+def _is_path(core: str) -> bool:
+    return "/" in core or core.lower().endswith(".toml")
 
 
 def _extends(core: str | Path | None, base: Core) -> str:
     """A path is absolute, so that the written file can move."""
     text = str(core or "host").strip()
-    if "/" in text or text.lower().endswith(".toml"):
+    if _is_path(text):
         return str(Path(text).expanduser().resolve())
     return base.name if text.lower() == "host" else resolve(text, core_names(), "core")
 

@@ -1,7 +1,9 @@
 """How the command line shows what the functions return."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -118,6 +120,15 @@ def machine(found: "Machine") -> str:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def build(files: Sequence[Path]) -> str:
+    """The header's opening comment, and how to link."""
+    folder = next(file.parent for file in files if file.name == "radixlab.h")
+    comment = (folder / "radixlab.h").read_text(encoding="utf-8").partition("*/")[0]
+    link = shlex.join(["cc", "main.c", f"-I{folder}", f"-L{folder}", "-lradixlab"])
+    about = comment.removeprefix("/*").strip()
+    return f"{about}\nWrote {len(files)} files to {folder}. Link with:\n  {link}"
 
 
 def unit(report: "UnitReport") -> str:

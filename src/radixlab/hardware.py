@@ -1,13 +1,13 @@
 """Sharing hardware timings: the functions behind `radixlab hardware`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radixlab.experiments import definition, files
+from radixlab.experiments import definition
 from radixlab.experiments.hardware import exporting, machine, store
 from radixlab.experiments.hardware.machine import Machine
 from radixlab.experiments.runner import Progress, Runner, read_all
+from radixlab.models import output
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
 from radixlab.sim import host
@@ -26,15 +26,15 @@ def export(
     name: str | None = None,
     core: str | Path | None = None,
     fresh: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Machine:
     """Times here what the experiments run on `core`, and writes the figures to `file`.
 
     The defaults are the usual experiments, the model of this CPU, and the file's name.
     """
-    path = Path(file).expanduser()
-    _check_destination(path)
-    name = machine.checked_name(path.stem if name is None else name)
+    target = output.File(file, machine.EXPORT, force)
+    name = machine.checked_name(target.path.stem if name is None else name)
     model = host.core() if core is None else load_core(str(core))
     if model is None:
         raise UsageError("No core file describes this CPU. Name the nearest model with --core.")
@@ -42,13 +42,13 @@ def export(
         raise UsageError(f"Only x86-64 code runs on hardware. '{model.name}' is {model.isa}.")
     chosen = read_all(experiments or definition.default_names())
     timed = exporting.time_all(chosen, model.name, name, fresh, progress or (lambda *_: None))
-    files.replace(path, timed.encode())
+    target.write(timed.exported())
     return timed
 
 
-def load(file: str | Path, name: str | None = None) -> Machine:
+def load(file: str | Path, name: str | None = None, *, force: bool = False) -> Machine:
     """Imports a file, so that later tables show its figures under `name`, or its own."""
-    return store.add(machine.read(Path(file).expanduser()), name)
+    return store.add(machine.read(Path(file).expanduser()), name, force)
 
 
 def imports() -> list[Machine]:
@@ -78,14 +78,3 @@ def compare(*experiments: str | Path) -> "pandas.DataFrame":
                     figures = model, hardware, 100 * (model / hardware - 1)
                     found.append((*machine, table.name, row.label, key, *figures))
     return pandas.DataFrame(found, columns=list(_COMPARED))
-
-
-def _check_destination(path: Path) -> None:
-    """Before minutes are spent on timing. Only an earlier export is ever overwritten."""
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise UsageError(f"Cannot write {path}. Choose a folder that exists and is writable.")
-    if path.exists():
-        try:
-            machine.read(path)
-        except UsageError:
-            raise UsageError(f"{path} exists, and is not an export. Choose another file.") from None

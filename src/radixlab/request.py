@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from radixlab.experiments import units
+from radixlab.experiments import typed_options, units
 from radixlab.experiments.kernels import Kernel
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import UsageError
@@ -15,6 +15,8 @@ from radixlab.sim.source import program_from_file
 from radixlab.sw import jobs
 
 Options = Mapping[str, str | int]
+# One file, or several that are linked together.
+Sources = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Request:
     def read(
         cls,
         operation: str | None,
-        source: str | Path | None,
+        source: Sources | None,
         link: str | Sequence[str],
         peer: str | None,
         kernel: Kernel,
@@ -59,6 +61,7 @@ class Request:
             if link:
                 raise UsageError("--link goes with --source. Generated code needs no library.")
             operation = resolve(operation or "", jobs.OPERATIONS, "operation")
+            typed_options.check_use(kernel.options.items(), [operation])
             scheduled = core if schedule_for is None else schedule_for
             return cls(operation, None, peer, kernel, engine, model, scheduled)
         if (
@@ -82,8 +85,14 @@ class Request:
         return target
 
 
+def check_force(force: bool, out: str | Path | None) -> None:
+    if force and out is None:
+        raise UsageError("--force replaces files, and none is written. Add --out, or drop it.")
+
+
 def target_core(name: str | Path | None, kernel: Kernel, engine: str = "pipeline") -> Core:
     """The named core, or the default one, with the unit that the options describe."""
+    typed_options.check_agreement(kernel.options, kernel.form)
     return kernel.reshape(kernel.default_core(engine) if name is None else load_core(str(name)))
 
 

@@ -1,11 +1,12 @@
 """The function behind `radixlab lab`."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from radixlab.models.errors import UsageError
+from radixlab.models import output
 
 NOTEBOOKS = Path(__file__).parent / "notebooks"
 SOLUTION = "solution"
@@ -27,37 +28,30 @@ class Lab:
         return "\n".join(lines)
 
 
-def lab(folder: str | Path, *, solutions: bool = False) -> Lab:
-    """Copies the course's notebooks, with their outputs, into `folder`. It replaces no file."""
-    target = Path(folder).expanduser()
-    written, kept = list[Path](), list[Path]()
-    try:
-        target.mkdir(parents=True, exist_ok=True)
-        for original in sorted(NOTEBOOKS.glob("*.ipynb")):
-            notebook = json.loads(original.read_bytes())
-            notebook["cells"] = [c for c in notebook["cells"] if solutions or not is_solution(c)]
-            path = target / original.name
-            (written if _create(path, notebook) else kept).append(path)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write the notebooks in {folder}: {error.strerror}. Name another folder."
-        ) from None
-    return Lab(target, tuple(written), tuple(kept))
+def lab(folder: str | Path, *, solutions: bool = False, force: bool = False) -> Lab:
+    """Copies the course's notebooks, with their outputs, into `folder`.
+
+    Only `force` replaces one that is there.
+    """
+    target = output.Folder(folder, force)
+    target.check({})  # Also clears up after a killed run, whose links would pass for notebooks.
+    originals = sorted(NOTEBOOKS.glob("*.ipynb"))
+    copies = {original: target.path / original.name for original in originals}
+    kept = tuple(copy for copy in copies.values() if os.path.lexists(copy) and not force)
+    # A writer for each, or a notebook that is kept would count as outdated.
+    wanted = {
+        f"lab {original.stem}": {original.name: _copy(original, solutions)}
+        for original, copy in copies.items()
+        if copy not in kept
+    }
+    return Lab(target.path, tuple(target.write(wanted) if wanted else ()), kept)
 
 
 def is_solution(cell: dict[str, Any]) -> bool:
     return SOLUTION in cell["metadata"].get("tags", ())
 
 
-def _create(path: Path, notebook: dict[str, Any]) -> bool:
-    try:
-        file = path.open("x", encoding="utf-8")
-    except FileExistsError:
-        return False
-    try:
-        with file:
-            file.write(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n")
-    except BaseException:
-        path.unlink()  # The next run would keep half a file, as a student's work.
-        raise
-    return True
+def _copy(original: Path, solutions: bool) -> bytes:
+    notebook = json.loads(original.read_bytes())
+    notebook["cells"] = [cell for cell in notebook["cells"] if solutions or not is_solution(cell)]
+    return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()

@@ -150,7 +150,7 @@ def test_a_damaged_import_is_left_out_with_a_warning(file, caplog):
 
 
 def test_an_export_loses_nothing(file, table, monkeypatch):
-    with pytest.raises(UsageError, match="is not an export"):
+    with pytest.raises(UsageError, match="would be lost"):
         hardware.export(table, table, core="sandybridge")
 
     def noisy(*_, **__):

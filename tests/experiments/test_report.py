@@ -9,6 +9,7 @@ import radixlab
 from radixlab.experiments import report, terminal
 from radixlab.experiments.results import Cell, Heading, Line, Table
 from radixlab.experiments.sweep.table import Results
+from radixlab.models.output import Folder
 
 
 def table(name="demo", text="row", columns=2):
@@ -68,9 +69,8 @@ def test_a_narrow_terminal_splits_the_table_and_cuts_no_figure():
 def test_the_report_keeps_earlier_tables_and_ignores_other_files(tmp_path):
     (tmp_path / "mine.json").write_text("[1, 2")
     (tmp_path / "mine.html").write_text("mine")
-    report.write(table("first"), tmp_path)
-    report.write(table("second"), tmp_path)
-    report.write_index(tmp_path)
+    report.write(Folder(tmp_path), [table("first")])
+    report.write(Folder(tmp_path), [table("second")])
     index = (tmp_path / "index.html").read_text()
     assert 'id="first"' in index and 'id="second"' in index
     assert "src=" not in index and "<link" not in index

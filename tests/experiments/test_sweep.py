@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -72,6 +73,9 @@ def test_spellings_give_one_sweep(tmp_path):
         ("backnds = 'x64'", "Did you mean 'backends'"),
         ("backends = 'avx3'", "Did you mean 'avx"),
         ("primes = '2^255-21'", "composite"),
+        ("options.steps = 5", "steps does not change mul"),
+        ("parameters.instructions.mul.latency_from.rax.x = 1", "has no keys"),
+        ("engine='native'\nschedule_for='zen3'\nparameters.rename.width=2", "change nothing"),
         ("limbs = []", "no value"),
         ("options.chian = 'single'", "Did you mean 'chain'"),
         ("parameters.port_groups.aluu = 'p0'", "Did you mean 'alu'"),
@@ -93,6 +97,30 @@ def test_other_results_and_a_running_sweep_are_left_alone(first, tmp_path):
     with filelock.FileLock(first.folder / ".lock"), pytest.raises(UsageError, match="is running"):
         radixlab.sweep(write(tmp_path), out=first.folder, fresh=True)
     assert table(first.folder) == before
+
+
+def test_changed_results_and_a_users_journal_are_kept_until_forced(first, tmp_path):
+    out = shutil.copytree(first.folder, tmp_path / "out")
+    for name in ("results.csv", "journal.jsonl"):
+        (out / name).write_text("my notes")
+        with pytest.raises(UsageError, match=f"{name} would be lost"):
+            radixlab.sweep(out, out=out, fresh=True)
+        assert (out / name).read_text() == "my notes"
+        radixlab.sweep(out, out=out, force=True)
+        assert table(out) == table(first.folder)
+
+
+def test_an_earlier_versions_folder_takes_a_rerun(first, tmp_path, caplog):
+    out = shutil.copytree(first.folder, tmp_path / "out")
+    (out / ".radixlab.json").unlink()
+    manifest = json.loads((out / "manifest.json").read_text())
+    manifest["versions"]["radixlab"] = "0.1.0"
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    for name in ("manifest.json", "results.csv"):
+        os.utime(out / name, (1, 1))
+    assert radixlab.sweep(write(tmp_path), out=out).statuses == first.statuses
+    assert "another radixlab" in caplog.text
+    assert json.loads((out / "manifest.json").read_text())["versions"] != manifest["versions"]
 
 
 def test_a_manifest_reruns_without_its_core_file_and_reports_changes(first, tmp_path):

@@ -92,7 +92,9 @@ def test_the_cost_of_small_units_in_the_api_and_in_a_table(tmp_path, monkeypatch
 def test_an_export_lints_alone_and_needs_no_yosys(tmp_path, monkeypatch):
     monkeypatch.setattr(Yosys, "run", None)
     report = radixlab.unit(options={"lanes": 4, "width": 52}, out=tmp_path / "my unit")
-    assert report.cost is None and sorted(report.files) == sorted((tmp_path / "my unit").iterdir())
+    assert report.cost is None and sorted(report.files) == sorted(
+        (tmp_path / "my unit").glob("*.sv")
+    )
     assert "DefaultWidth = 52" in report.files[0].read_text()
     command = [tools.require("verilator").path, "--lint-only", "-Wall", "--top-module", design.TOP]
     subprocess.run(

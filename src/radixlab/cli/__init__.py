@@ -10,6 +10,7 @@ from radixlab.cli import (
     calibrating,
     generating,
     hardware,
+    repeats,
     running,
     tables,
     teaching,
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 for module in (tables, hardware, running, calibrating, generating, teaching, tuning, upkeep):
     app.add_typer(module.commands)
+repeats.refuse_in(app)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import radixlab
-from radixlab.cli.flags import Fresh, Json, examples
+from radixlab.cli.flags import Force, Fresh, Json, examples
 
 if TYPE_CHECKING:
     from radixlab.calibrating import Calibration
@@ -36,11 +36,12 @@ def calibrate(
         Option(metavar="C", help="The core to start from. Default: host, else the nearest."),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a new core file for this CPU.")
+        Path | None, Option(metavar="FILE", help="Write a core file for this CPU.")
     ] = None,
     every: Annotated[bool, Option("--all", help="Also show the probes that agree.")] = False,
     as_json: Json = False,
     fresh: Fresh = False,
+    force: Force = False,
 ) -> None:
     """Compare this CPU with a core file, or write one for it.
 
@@ -50,7 +51,7 @@ def calibrate(
 
     with display.progress() as progress:
         result = radixlab.calibrate(
-            *patterns or [], core=core, out=out, fresh=fresh, progress=progress
+            *patterns or [], core=core, out=out, fresh=fresh, force=force, progress=progress
         )
     if as_json:
         print(json.dumps(result.to_dict()))

@@ -15,7 +15,11 @@ def examples(*commands: str) -> str:
 
 Operation = Annotated[str | None, Argument(metavar="OP", help="See `radixlab list`.")]
 Source = Annotated[
-    Path | None, Option(metavar="FILE", help="C or assembly that defines void bench(void).")
+    list[Path] | None,
+    Option(
+        metavar="FILE",
+        help="C or assembly that defines void bench(void). Several are linked together.",
+    ),
 ]
 Link = Annotated[list[str] | None, Option(metavar="LIB", help="A library for --source.")]
 Peer = Annotated[str | None, Option(metavar="NAME", help="This library's OP. See `radixlab list`.")]
@@ -51,6 +55,7 @@ Engine = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Fresh = Annotated[bool, Option("--fresh", help="Measure again instead of using the cache.")]
+Force = Annotated[bool, Option("--force", help="Replace files that you wrote or changed.")]
 
 
 def parse_options(options: list[str] | None) -> dict[str, str]:

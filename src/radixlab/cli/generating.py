@@ -10,6 +10,7 @@ import radixlab
 from radixlab.cli.flags import (
     Backend,
     Core,
+    Force,
     Form,
     Fresh,
     Json,
@@ -57,14 +58,24 @@ def build(
     form: Form = None,
     options: Options = None,
     core: Core = None,
+    force: Force = False,
 ) -> None:
     """Write the assembly, radixlab.h and libradixlab.a."""
+    from radixlab import display
+
     chosen = parse_options(options)
     written = radixlab.build(
-        out, backend=backend, prime=prime, limbs=limbs, form=form, options=chosen, core=core
+        out,
+        backend=backend,
+        prime=prime,
+        limbs=limbs,
+        form=form,
+        options=chosen,
+        core=core,
+        force=force,
     )
     note_reshaping(options)
-    print(*written, sep="\n")
+    print(display.build(written))
 
 
 @commands.command(
@@ -82,9 +93,12 @@ def unit(
     ] = None,
     as_json: Json = False,
     fresh: Fresh = False,
+    force: Force = False,
 ) -> None:
     """Show the vmul unit's area and clock, or export it."""
     from radixlab import display
 
-    report = radixlab.unit(core=core, options=parse_options(options), out=out, fresh=fresh)
+    report = radixlab.unit(
+        core=core, options=parse_options(options), out=out, fresh=fresh, force=force
+    )
     print(report.to_json() if as_json else display.unit(report))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from radixlab.cli.flags import Fresh, examples
+from radixlab.cli.flags import Force, Fresh, examples
 
 _group = typer.Typer(
     help="Export this CPU's timings, or import other people's.",
@@ -36,13 +36,20 @@ def export(
         str | None, Option(metavar="C", help="The model to stand beside. Default: this CPU's.")
     ] = None,
     fresh: Fresh = False,
+    force: Force = False,
 ) -> None:
     """Time on this CPU what the tables run on its model."""
     from radixlab import display, hardware
 
     with display.progress() as progress:
         machine = hardware.export(
-            file, *experiments or [], name=name, core=core, fresh=fresh, progress=progress
+            file,
+            *experiments or [],
+            name=name,
+            core=core,
+            fresh=fresh,
+            force=force,
+            progress=progress,
         )
     print(f"{display.machine(machine)}\nWritten to {file}.")
 
@@ -56,11 +63,12 @@ def import_file(
     name: Annotated[
         str | None, Option(metavar="TEXT", help="Heads its columns. Default: the exporter's.")
     ] = None,
+    force: Annotated[bool, Option("--force", help="Replace an import of the same name.")] = False,
 ) -> None:
     """Show a file's timings in the tables from now on."""
     from radixlab import display, hardware
 
-    print(display.machine(hardware.load(file, name)))
+    print(display.machine(hardware.load(file, name, force=force)))
     print("Imported. Run `radixlab experiment` to see it in the tables.")
 
 

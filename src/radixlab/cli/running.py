@@ -1,6 +1,8 @@
 """The commands that run one program."""
 
+import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from radixlab.cli.flags import (
     Backend,
     Core,
     Engine,
+    Force,
     Form,
     Fresh,
     Json,
@@ -41,6 +44,7 @@ commands = typer.Typer()
         "cycles mul --prime p448 --backend avx2 --core haswell",
         "cycles ed25519-sign --peer libsodium --core ivybridge",
         "cycles --source mine.c --link sodium --core ivybridge",
+        "cycles --source bench.c --source mul.s --core skylake",
     )
 )
 def cycles(
@@ -115,20 +119,26 @@ def explain(
     konata: Annotated[
         Path | None, Option(metavar="FILE", help="Write the timeline for the Konata viewer.")
     ] = None,
-    start: Annotated[int, Option(metavar="N", help="The timeline's first instruction.")] = 0,
+    start: Annotated[
+        int | None, Option(metavar="N", help="The timeline's first instruction. Default: 0.")
+    ] = None,
     count: Annotated[
         int | None,
         Option(metavar="N", help="Its instructions, at most 20,000. Default: two calls."),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Say where the cycles go, and name the bottleneck."""
-    from radixlab.explaining.timeline import check_range
+    from radixlab.explaining.timeline import HTML, KONATA, check_range
+    from radixlab.models import output
 
-    files = [path for path in (html, konata) if path]
-    if not files and (start or count is not None):
-        raise UsageError("--start and --count choose a timeline. Add --html or --konata.")
-    check_range(start, count)
-    _check_outputs(files, [source, core, schedule_for])
+    files = {kind: path for kind, path in ((HTML, html), (KONATA, konata)) if path}
+    if not files and (start is not None or count is not None or force):
+        raise UsageError("--start, --count and --force are for a timeline. Add --html or --konata.")
+    check_range(start or 0, count)
+    _check_distinct(files.values(), [*(source or ()), core, schedule_for])
+    for kind, path in files.items():
+        output.File(path, kind, force)
     result = radixlab.explain(
         operation,
         source=source,
@@ -146,24 +156,23 @@ def explain(
         fresh=fresh,
     )
     if files:
-        timeline = result.timeline(start, count)
+        timeline = result.timeline(start or 0, count)
         if html:
-            timeline.write_html(html)
+            timeline.write_html(html, force=force)
         if konata:
-            timeline.write_konata(konata)
+            timeline.write_konata(konata, force=force)
         shown = f"instructions {timeline.positions[0]:,} to {timeline.positions[-1]:,}"
-        print(f"Wrote {shown} to {' and '.join(map(str, files))}.", file=sys.stderr)
+        print(f"Wrote {shown} to {' and '.join(map(str, files.values()))}.", file=sys.stderr)
     print(result.to_json() if as_json else result.report(every_instruction=assembly))
 
 
-def _check_outputs(files: list[Path], inputs: list[Path | str | None]) -> None:
-    taken = {Path(each).resolve() for each in inputs if each}
+def _check_distinct(files: Iterable[Path], inputs: list[Path | str | None]) -> None:
+    """Not even --force makes a timeline replace its own source."""
+    taken = {os.path.realpath(Path(each).expanduser()) for each in inputs if each}
     for file in files:
-        if file.is_dir() or not file.parent.is_dir():
-            raise UsageError(f"Cannot write {file}. Name a file in a folder that exists.")
-        if file.resolve() in taken:
+        if (real := os.path.realpath(file.expanduser())) in taken:
             raise UsageError(f"{file} is named twice, and would be overwritten. Choose another.")
-        taken.add(file.resolve())
+        taken.add(real)
 
 
 @commands.command(

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import radixlab
-from radixlab.cli.flags import Fresh, examples
+from radixlab.cli.flags import Force, Fresh, examples
 
 commands = typer.Typer()
 
@@ -25,13 +25,20 @@ def experiment(
     out: Annotated[Path, Option(metavar="DIR", help="For the report.")] = Path("results"),
     full: Annotated[bool, Option("--full", help="Add the costly tables.")] = False,
     fresh: Fresh = False,
+    force: Force = False,
 ) -> None:
     """Reproduce the papers' tables and write a report."""
     from radixlab import display
 
     with display.progress() as progress:
         radixlab.experiment(
-            *names or [], out=out, full=full, fresh=fresh, progress=progress, finished=display.table
+            *names or [],
+            out=out,
+            full=full,
+            fresh=fresh,
+            force=force,
+            progress=progress,
+            finished=display.table,
         )
     print(f"Report: {out / 'index.html'}")
 
@@ -58,6 +65,7 @@ def sweep(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     fresh: Fresh = False,
+    force: Force = False,
 ) -> None:
     """Measure every combination of the values in a file.
 
@@ -66,9 +74,13 @@ def sweep(
     from radixlab import display
 
     if dry_run:
-        estimate = radixlab.sweep(file, out=out, dry_run=True, scheduler=scheduler, fresh=fresh)
+        estimate = radixlab.sweep(
+            file, out=out, dry_run=True, scheduler=scheduler, fresh=fresh, force=force
+        )
         print(display.sweep_estimate(estimate))
         return
     with display.progress() as progress:
-        results = radixlab.sweep(file, out=out, scheduler=scheduler, fresh=fresh, progress=progress)
+        results = radixlab.sweep(
+            file, out=out, scheduler=scheduler, fresh=fresh, force=force, progress=progress
+        )
     print(display.sweep(results))

@@ -8,7 +8,7 @@ from radixlab.experiments.peers.programs import Choice
 from radixlab.explaining.explanation import Explanation
 from radixlab.explaining.subject import Subject
 from radixlab.models.errors import UsageError
-from radixlab.request import Options, Request
+from radixlab.request import Options, Request, Sources
 from radixlab.sim import engines
 from radixlab.sim.pipeline.engine import trace_of
 
@@ -16,7 +16,7 @@ from radixlab.sim.pipeline.engine import trace_of
 def explain(
     operation: str | None = None,
     *,
-    source: str | Path | None = None,
+    source: Sources | None = None,
     link: str | Sequence[str] = (),
     peer: str | None = None,
     backend: str | None = None,

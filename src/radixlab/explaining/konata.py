@@ -8,11 +8,13 @@ import pandas as pd
 from radixlab.explaining.stages import STAGES
 
 
-def log(frame: pd.DataFrame, producers: Sequence[Sequence[int]]) -> str:
+def log(frame: pd.DataFrame, producers: Sequence[Sequence[int]], seal: str) -> str:
     """Commands are separated by tabs, and time only goes forward. A stage ends the one before."""
     commands: dict[int, list[tuple[object, ...]]] = defaultdict(list)
     for number, row in enumerate(frame.to_dict("records")):
         details = " | ".join(filter(None, (row[k] for k in ("function", "phase", "port", "note"))))
+        if number == 0:  # The format has no comments.
+            details += f" | {seal}"
         commands[row["issued"]] += [
             ("I", number, row["position"], 0),
             ("L", number, 0, " ".join(row["text"].split())),

@@ -12,6 +12,7 @@ import pandas as pd
 from radixlab.explaining import konata, pages
 from radixlab.explaining.stages import STAGES
 from radixlab.explaining.subject import Subject
+from radixlab.models import output
 from radixlab.models.errors import UsageError
 from radixlab.sim.pipeline.profile import measured_instructions, profile
 from radixlab.sim.pipeline.trace import X87_STACK, Idiom
@@ -19,6 +20,7 @@ from radixlab.sim.pipeline.trace import X87_STACK, Idiom
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+HTML, KONATA = "timeline", "konata"
 MOST_INSTRUCTIONS = 20_000
 # As a picture or as text.
 MOST_DRAWN = 400
@@ -69,7 +71,7 @@ class Timeline:
         sources = dict(zip(self.positions, _sources(self._subject, self.positions), strict=True))
         return [[last_row[each] for each in sources.pop(position, ())] for position in positions]
 
-    def write_html(self, path: str | Path) -> None:
+    def write_html(self, path: str | Path, *, force: bool = False) -> None:
         """One page, which needs no other file."""
         frame, trace = self.frame, self._subject.trace
         kinds = {index: number for number, index in enumerate(dict.fromkeys(self._static))}
@@ -89,13 +91,14 @@ class Timeline:
             call=len(trace),
             stages=STAGES,
             data=data,
+            seal=output.seal(HTML),
         )
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
+        output.File(path, HTML, force).write(page.encode(errors="replace"))
 
-    def write_konata(self, path: str | Path) -> None:
+    def write_konata(self, path: str | Path, *, force: bool = False) -> None:
         """A log for the Konata viewer."""
-        log = konata.log(self.frame, self._producers)
-        Path(path).write_text(log, encoding="utf-8", errors="replace")
+        log = konata.log(self.frame, self._producers, output.seal(KONATA))
+        output.File(path, KONATA, force).write(log.encode(errors="replace"))
 
     def plot(self) -> "Figure":
         from radixlab.explaining import plots
