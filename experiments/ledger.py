@@ -11,6 +11,7 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from radixlab.models import output
 from radixlab.sim import cache
 
 HASH_DIGITS = 16
@@ -56,10 +57,8 @@ class Ledger(Generic[K, R]):
     def save(self, records: Iterable[R]) -> None:
         """One line for each record, in a fixed order."""
         lines = sorted(json.dumps(record.model_dump(), ensure_ascii=False) for record in records)
-        partial = self.file.with_suffix(".partial")
         text = '{"format": 1, "records": [\n' + ",\n".join(lines) + "\n]}\n"
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(self.file)
+        output.replace(self.file, text.encode())
 
     def ever_had(self, program: str, core: str) -> bool:
         """Whether a run that matches no key is stale, rather than never recorded."""
