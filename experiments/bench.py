@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from radixlab.experiments.bench_peers import peers
+from radixlab.experiments.bench_wiping import wiping
 from radixlab.experiments.cells import source_program
 from radixlab.experiments.definition import TABLES, SourceRow, load, locate
 from radixlab.models.core import load_core
@@ -188,7 +189,7 @@ def sweep1000() -> None:
 
 
 def main() -> None:
-    every = (pipeline, native, peers, rerun, cosim, generate, sweep100, sweep1000)
+    every = (pipeline, native, peers, wiping, rerun, cosim, generate, sweep100, sweep1000)
     parts: dict[str, Callable[[], None]] = {part.__name__: part for part in every}
     by_name = parts | {part: functools.partial(peers, part) for part in settings.PARTS}
     print(f"{host.cpu().model}; pipeline and native run libsodium's X25519.")

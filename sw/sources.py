@@ -157,7 +157,7 @@ class Sources:
         for name in names:
             self.files[name] = Source(name, (_C / name).read_text())
 
-    def add_template(self, template: str, named: str = "", **values: object) -> None:
+    def add_template(self, template: str, named: str = "", /, **values: object) -> None:
         name = self.part + (named or template)
         self.files[name] = render(template, name, part=self.part, **values)
 

@@ -15,6 +15,7 @@ from kernels import core_for, rfc7748_vectors, spec_of
 
 import radixlab
 from radixlab import archive
+from radixlab.experiments.bench_wiping import unwiped
 from radixlab.experiments.kernels import Kernel
 from radixlab.models import wiping
 from radixlab.models.core import load_core
@@ -90,6 +91,17 @@ def test_a_kernel_s_library_leaves_no_secret_behind(backend):
     assert leftovers.leaks(files, core_for(backend), calls, extra) == ["bare"]
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_wiping_takes_under_a_fiftieth_of_the_shortest_operation(backend):
+    spec, core = spec_of(backend), core_for(backend)
+    operation = "x25519" if spec.target.datapath.mantissa_bits else "x25519-keygen"
+    library(backend)  # Skips if this CPU cannot run it.
+    program = Kernel(backend).benchmark(operation, core).program
+    wiped, bare = (engines.measure(each, core) for each in (program, unwiped(program)))
+    assert wiped.instructions > bare.instructions
+    assert wiped.cycles < 1.02 * bare.cycles
+
+
 def test_another_build_of_the_sources_wipes_too(tmp_path):
     files = library("x64")
     units = [name for name in files if name.endswith((".c", ".s"))]
@@ -100,8 +112,7 @@ def test_another_build_of_the_sources_wipes_too(tmp_path):
 
 
 def depth_of(body, isa):
-    record = f'.section {wiping.SECTION}, "a"\\n.long body - ., 0\\n.text'
-    text = f"""__asm__("{record.replace('"', '\\"')}");
+    text = rf"""__asm__(".section {wiping.SECTION}, \"a\"; .long body - ., 0; .text");
     void bench(void) {{}}
     #define KEEP(x) __asm__ volatile("" :: "r"(x))
     __attribute__((noinline)) void leaf(void) {{ char x[3000]; KEEP(x); }}

@@ -5,7 +5,6 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 
 from radixlab.experiments.kernels import Kernel, generated_part
@@ -34,7 +33,7 @@ def library(kernel: Kernel, core: str | Path | None) -> dict[str, bytes]:
     code = cache.code_digest(
         *(Path(each) for each in (__file__, build.__file__, stack_depth.__file__))
     )
-    key = cache.key("library", code, build.compiler(isa).version, *chain(*files.items()))
+    key = cache.key("library", code, build.compiler(isa).version, *files, *files.values())
     return files | {"libradixlab.a": cache.remember(key, lambda: _static_library(sources, isa))}
 
 
