@@ -1,17 +1,18 @@
-"""Compiling a program and linking it with the harness, once for each distinct set of sources."""
+"""Compiling a program and linking it with the harness, again whenever what it read changes."""
 
 import fcntl
 import functools
 import hashlib
 import io
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
@@ -21,7 +22,8 @@ from elftools.elf.sections import SymbolTableSection
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul import assembler
-from radixlab.sim import cache, tools
+from radixlab.sim import cache, dependencies, loader, tools, watching
+from radixlab.sim.watching import file_digest as file_digest
 
 COMPILE_SECONDS = 120
 _HARNESS = Path(__file__).parent / "harness"
@@ -83,15 +85,12 @@ class Executable:
 
 
 def code_key(program: Program) -> str:
-    """A hash of all that decides the machine code: sources, harness, compiler and libraries."""
-    return cache.key(
-        "executable",
-        _harness_key(program.isa),
-        program.isa,
-        *_contents(program.sources),
-        *(part for path in libraries(program) for part in (str(path), file_digest(path))),
-        *map(file_digest, program.archives),
-    )
+    """A hash of the code that would run now: the executable, and the libraries that it loads."""
+    recipe = _recipe(program)
+    image = _image(program, recipe)
+    if program.isa == "rv64":
+        return cache.key(recipe, image)
+    return cache.key(recipe, image, loader.digest(image, Executable(image, {}).on_disk))
 
 
 def run_key(program: Program) -> str:
@@ -101,12 +100,13 @@ def run_key(program: Program) -> str:
 
 def build(program: Program) -> Executable:
     """The program in its harness: a Linux process for x86-64, and bare metal for RISC-V."""
-    if program.isa == "rv64":
-        names = ("monitor.S", "unit.S", "link.ld")
-        startup = [Source(name, (_BARE / name).read_text()) for name in names]
-        return link_static(program, startup, ["-Wl,-T,radixlab.start/link.ld"])
-    image = cache.remember(code_key(program), lambda: _link(program))
+    image = _image(program, _recipe(program))
     return Executable(image, _symbols(image))
+
+
+def rebuild(program: Program) -> None:
+    """Compiles and links it again, whether or not anything seems to have changed."""
+    _image(program, _recipe(program), fresh=True)
 
 
 def link_static(
@@ -118,7 +118,7 @@ def link_static(
     `link_flags` go to the compiler driver, last.
     """
     key = cache.key("static", code_key(program), *_contents(startup), None, *link_flags)
-    image = cache.remember(key, lambda: _link_static(program, startup, link_flags))
+    image = _made(key, program, lambda folder: _link_static(program, startup, link_flags, folder))
     return Executable(image, _symbols(image))
 
 
@@ -144,14 +144,49 @@ def compile_unit(name: str, isa: str, unit: str, folder: Path, flags: Sequence[s
     return _run_compiler(name, isa, [*arguments, "-march=rv64gcv_zba_zbb"], folder)
 
 
-def file_digest(path: Path) -> str:
-    status = path.stat()
-    return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+def _recipe(program: Program) -> str:
+    """A hash of what the tools are told. What they then read is watched."""
+    return cache.key(
+        "executable",
+        _harness_key(program.isa),
+        program.isa,
+        *_contents(program.sources),
+        *(str(path) for path in (*libraries(program), *program.archives)),
+    )
 
 
-@functools.cache
-def _digest(path: Path, *_version: int) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _image(program: Program, recipe: str, *, fresh: bool = False) -> bytes:
+    link = _link_bare if program.isa == "rv64" else _link
+    return _made(recipe, program, lambda folder: link(program, folder), fresh=fresh)
+
+
+def _made(
+    key: str, program: Program, link: Callable[[Path], bytes], *, fresh: bool = False
+) -> bytes:
+    """What `link` makes in an empty folder, stored for as long as all that it read stays."""
+
+    def make() -> tuple[bytes, set[str]]:
+        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+            folder = Path(scratch)
+            image = link(folder)
+            given = [str(_MACROS), *(source.name for source in program.sources)]
+            return image, dependencies.of_build(folder, given, _driver(program.isa))
+
+    return watching.remember(key, make, fresh=fresh)
+
+
+def _driver(isa: str) -> dependencies.Driver:
+    def ask() -> tuple[bytes, Sequence[str]]:
+        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+            reports = [
+                _invoke("The harness", isa, [*mode, "-x", "c", os.devnull], Path(scratch)).stderr
+                for mode in (["-v", "-c"], ["-###"])
+            ]
+        driver = dependencies.Driver.described_by(os.fsdecode(b"".join(reports)))
+        return json.dumps(asdict(driver)).encode(), driver.parts
+
+    key = cache.key("driver", _harness_key(isa), isa)
+    return dependencies.Driver(**json.loads(watching.remember(key, ask)))
 
 
 def _encode(text: str) -> bytes:
@@ -163,8 +198,10 @@ def _contents(sources: Sequence[Source]) -> Iterator[str | bytes]:
 
 
 def _harness_key(isa: str) -> str:
-    code = cache.code_digest(_HARNESS, Path(__file__), Path(assembler.__file__).parent)
-    return cache.key("harness", code, compiler(isa).version)
+    modules = (Path(str(module.__file__)) for module in (dependencies, watching))
+    code = cache.code_digest(_HARNESS, Path(__file__), *modules, Path(assembler.__file__).parent)
+    tool = compiler(isa)
+    return cache.key("harness", code, str(tool.path), tool.version)
 
 
 def libraries(program: Program) -> list[Path]:
@@ -178,7 +215,6 @@ def libraries(program: Program) -> list[Path]:
     return [path for path in found if path is not None]
 
 
-@functools.cache
 def _library(name: str) -> Path | None:
     """The file for `--link name`, or None for a part of the C library."""
     if not re.fullmatch(r"\w[\w+.-]*", name):
@@ -204,12 +240,21 @@ def _library(name: str) -> Path | None:
 
 def _run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -> bytes:
     """What the compiler, run in `folder`, writes as its output."""
+    run = _invoke(name, isa, arguments, folder)
+    if run.returncode != 0:
+        raise UsageError(_explain(name, isa, run.stderr.decode(errors="replace")))
+    return (folder / "radixlab.out").read_bytes()
+
+
+def _invoke(
+    name: str, isa: str, arguments: Sequence[str], folder: Path
+) -> subprocess.CompletedProcess[bytes]:
     path = compiler(isa).path
     linker = ["-fuse-ld=lld"] if path.with_name("ld.lld").exists() else []
     if isa == "rv64" and "-c" not in arguments:
         linker = [f"--ld-path={tools.require('ld.lld').path}"]
     try:
-        run = subprocess.run(
+        return subprocess.run(
             [path, *_FLAGS[isa], *linker, *arguments, "-o", "radixlab.out"],
             cwd=folder,
             env={"PATH": os.environ.get("PATH", os.defpath), "TMPDIR": str(folder)},
@@ -220,9 +265,6 @@ def _run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -
         )
     except subprocess.TimeoutExpired:
         raise UsageError(f"{name} takes over {COMPILE_SECONDS} seconds to compile.") from None
-    if run.returncode != 0:
-        raise UsageError(_explain(name, isa, run.stderr.decode(errors="replace")))
-    return (folder / "radixlab.out").read_bytes()
 
 
 def _explain(name: str, isa: str, diagnostics: str) -> str:
@@ -233,6 +275,11 @@ def _explain(name: str, isa: str, diagnostics: str) -> str:
         names = ", ".join(list(dict.fromkeys(undefined))[:5])
         way_out = _NO_LIBC if isa == "rv64" else "Name the library with --link."
         return f"{name} uses {names}, which nothing defines. {way_out}"
+    if twice := re.findall(
+        r"(?:duplicate symbol: |multiple definition of `)([\w.$@]+)", diagnostics
+    ):
+        names = ", ".join(list(dict.fromkeys(twice))[:5])
+        return f"{name} defines {names} more than once. Keep one, or make the others static."
     lines = diagnostics.strip().splitlines()
     errors = [line for line in lines if re.search(r"\berror:", line, re.IGNORECASE)]
     errors = [line for line in errors if not re.match(r"(clang|collect2)\S*: ", line)] or lines
@@ -256,45 +303,54 @@ def _compile_harness() -> bytes:
         return _run_compiler("The harness", "x86-64", [*flags, "-no-pie", *sources], Path(scratch))
 
 
-def _link(program: Program) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
-        folder = Path(scratch)
-        harness = cache.remember(_harness_key(program.isa), _compile_harness)
-        (folder / "radixlab.o").write_bytes(harness)
-        units = _write(program.sources, folder)
-        arguments = list(_PROGRAM_FLAGS)
-        # The assembler's `.include` looks beside a file only if told to.
-        arguments += [f"-Wa,-I{Path(unit).parent}" for unit in units if not unit.endswith(".c")]
-        arguments += [*_LINK_FLAGS, "radixlab.o", *units, *map(str, program.archives)]
-        for library in libraries(program):
-            arguments += [str(library), "-Xlinker", f"-rpath={library.parent}"]
-        parts_of_libc = ["-Wl,--as-needed", "-lm", "-ldl", "-lrt", "-lpthread"]
-        return _run_compiler(program.name, program.isa, [*arguments, *parts_of_libc], folder)
+def _link(program: Program, folder: Path) -> bytes:
+    harness = cache.remember(_harness_key(program.isa), _compile_harness)
+    files = _inputs([harness, *_compile(program, folder)], program, folder)
+    arguments = ["-w", *_LINK_FLAGS, *files]
+    for library in libraries(program):
+        arguments += [str(library), "-Xlinker", f"-rpath={library.parent}"]
+    parts_of_libc = ["-Wl,--as-needed", "-lm", "-ldl", "-lrt", "-lpthread"]
+    return _run_compiler(program.name, program.isa, [*arguments, *parts_of_libc], folder)
 
 
-def _link_static(program: Program, startup: Sequence[Source], link_flags: Sequence[str]) -> bytes:
+def _link_bare(program: Program, folder: Path) -> bytes:
+    names = ("monitor.S", "unit.S", "link.ld")
+    startup = [Source(name, (_BARE / name).read_text()) for name in names]
+    return _link_static(program, startup, ["-Wl,-T,radixlab.start/link.ld"], folder)
+
+
+def _link_static(
+    program: Program, startup: Sequence[Source], link_flags: Sequence[str], folder: Path
+) -> bytes:
     name, isa = program.name, program.isa
-    with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
-        folder = Path(scratch)
-        _write([Source(str(_MACROS), assembler.macros())], folder)
+    _write([Source(str(_MACROS), assembler.macros())], folder)
 
-        def shared(unit: str, *contents: str | bytes) -> bytes:
-            return cache.remember(
-                cache.key("object", _harness_key(isa), isa, unit, *contents),
-                lambda: compile_unit("The harness", isa, unit, folder, ["-w", "-fno-builtin"]),
-            )
+    def shared(unit: str, *contents: str | bytes) -> bytes:
+        return cache.remember(
+            cache.key("object", _harness_key(isa), isa, unit, *contents),
+            lambda: compile_unit("The harness", isa, unit, folder, ["-w", "-fno-builtin"]),
+        )
 
-        apart = [Source(f"radixlab.start/{source.name}", source.text) for source in startup]
-        objects = [shared(unit, *_contents(apart)) for unit in _write(apart, folder)]
-        for unit in _write(program.sources, folder):
-            objects.append(compile_unit(name, isa, unit, folder, _PROGRAM_FLAGS))
-        objects.append(shared(str(_BARE / "runtime.c")))
-        files = [f"radixlab.{number}.o" for number in range(len(objects))]
-        for file, content in zip(files, objects, strict=True):
-            (folder / file).write_bytes(content)
-        files += map(str, program.archives)
-        files += [str(_static_version(library)) for library in libraries(program)]
-        return _run_compiler(name, isa, ["-w", "-static", "-nostdlib", *files, *link_flags], folder)
+    apart = [Source(f"radixlab.start/{source.name}", source.text) for source in startup]
+    objects = [shared(unit, *_contents(apart)) for unit in _write(apart, folder)]
+    objects += [*_compile(program, folder), shared(str(_BARE / "runtime.c"))]
+    files = _inputs(objects, program, folder)
+    files += [str(_static_version(library)) for library in libraries(program)]
+    return _run_compiler(name, isa, ["-w", "-static", "-nostdlib", *files, *link_flags], folder)
+
+
+def _compile(program: Program, folder: Path) -> Iterator[bytes]:
+    for number, unit in enumerate(_write(program.sources, folder)):
+        flags = [*_PROGRAM_FLAGS, *dependencies.compiler_flags(number)]
+        yield compile_unit(program.name, program.isa, unit, folder, flags)
+
+
+def _inputs(objects: Sequence[bytes], program: Program, folder: Path) -> list[str]:
+    """Puts the objects in `folder`, and gives the linker's arguments for them and the archives."""
+    files = [f"radixlab.{number}.o" for number in range(len(objects))]
+    for file, content in zip(files, objects, strict=True):
+        (folder / file).write_bytes(content)
+    return [dependencies.LINKER_FLAG, *files, *map(str, program.archives)]
 
 
 def _static_version(library: Path) -> Path:
@@ -319,12 +375,18 @@ def includes(source: Source) -> list[str]:
     return re.findall(r'^[ \t]*(?:#[ \t]*|\.)include[ \t]*"([^"\n]+)"', source.text, re.MULTILINE)
 
 
+def embeds(source: Source) -> list[str]:
+    """The names of the files whose bytes `source` takes in, as written."""
+    directives = dependencies.DIRECTIVE.findall(source.text)
+    return [name for directive, name in directives if name and directive.lower() == "incbin"]
+
+
 def _units(sources: Sequence[Source]) -> list[str]:
     """The sources to compile: those of a known language that no other source includes."""
     included = {
         os.path.normpath(Path(source.name).parent / name)
         for source in sources
-        for name in includes(source)
+        for name in (*includes(source), *embeds(source))
         if name != Path(source.name).name
     }
     names = (source.name for source in sources)

@@ -11,7 +11,7 @@ from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host
+from radixlab.sim import build, cache, host, idle
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.spike import extension
 from radixlab.sim.spike.launcher import EVERY_FEATURE
@@ -47,22 +47,21 @@ class Engine(Protocol):
 def measure(
     program: Program, core: Core | None, engine: str = "pipeline", *, fresh: bool = False
 ) -> Measurement:
-    """The cost of one call of `bench`. With `fresh`, no stored trace or figure is used."""
+    """The cost of one call of `bench`. With `fresh`, it is built, traced and timed again."""
     name, runner = _engine(engine)
     check_fit(program, core, name)
-    key = cache.key(
-        "measurement",
-        name,
-        runner.version(),
-        runner.machine_key(core),
-        build.run_key(program),
-        *sorted(program.features),
-    )
+    if fresh:
+        build.rebuild(program)
+    method = cache.key("measurement", name, runner.version(), runner.machine_key(core))
+    code = build.run_key(program)
+    key = cache.key(method, code, *sorted(program.features))
     if not fresh and (stored := cache.get(key)):
         measurement = dataclasses.replace(Measurement.from_json(stored), origin="cached")
     else:
+        idle.refuse_emptied(program)
         measurement = runner.measure(program, core, fresh)
-        cache.put(key, measurement.to_json().encode())
+        if build.run_key(program) == code:  # No file changed, and the run showed no new library.
+            cache.put(key, measurement.to_json().encode())
     if core and core.caution and name not in _PLAIN.values():  # Those two time no core file.
         return dataclasses.replace(measurement, notes=(*measurement.notes, core.caution))
     return measurement

@@ -1,6 +1,7 @@
 """A user's own C or assembly files as a program."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from radixlab.models.program import Program, Source
 from radixlab.sim import build
 
 LARGEST_SOURCE_BYTES = 16 * 10**6
+# The name of a header, which `#include MACRO` may ask for.
+_IN_A_MACRO = re.compile(r'^[ \t]*#[ \t]*define[ \t]+\w+[ \t]+"([^"\n]+\.(?:h|inc))"', re.M)
 
 
 def program_from_file(
@@ -26,18 +29,22 @@ def program_from_file(
 
     texts: dict[Path, str] = {}
     room = LARGEST_SOURCE_BYTES
-    waiting = units[::-1]
+    waiting = [(unit, _read) for unit in reversed(units)]
     while waiting:
-        file = waiting.pop()
+        file, read = waiting.pop()
         if file in texts or not file.is_file():  # The compiler finds it elsewhere, or says so.
             continue
         room -= file.stat().st_size
         if room < 0:
             limit = LARGEST_SOURCE_BYTES // 10**6
             raise UsageError(f"'{name}' and its includes exceed the limit of {limit} MB.")
-        texts[file] = _read(file)
-        for included in build.includes(Source(file.name, texts[file])):
-            waiting.append(Path(os.path.normpath(file.parent / included)))
+        texts[file] = read(file)
+        if read is _read:
+            source = Source(file.name, texts[file])
+            headers = (*build.includes(source), *_IN_A_MACRO.findall(source.text))
+            waiting += [(_beside(file, each), _read) for each in headers]
+            data = (each for each in build.embeds(source) if not each.startswith("/"))
+            waiting += [(_beside(file, each), _read_exactly) for each in data]
 
     root = os.path.commonpath([file.parent for file in texts])
     sources = tuple(Source(str(file.relative_to(root)), text) for file, text in texts.items())
@@ -55,11 +62,19 @@ def _unit(path: Path | str) -> Path:
     return file.parent.resolve() / file.name
 
 
-def _read(file: Path) -> str:
+def _beside(file: Path, name: str) -> Path:
+    return Path(os.path.normpath(file.parent / name))
+
+
+def _read_exactly(file: Path) -> str:
     try:
-        text = file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        return file.read_bytes().decode(errors="surrogateescape")
     except OSError as error:
         raise UsageError(f"Cannot read '{file}': {error.strerror}.") from None
+
+
+def _read(file: Path) -> str:
+    text = re.sub(r"\r\n?", "\n", _read_exactly(file).removeprefix("\ufeff"))
     if "\0" in text:
         raise UsageError(f"'{file}' is UTF-16 or not text. Save it as UTF-8.")
     return text

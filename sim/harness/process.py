@@ -8,12 +8,12 @@ import struct
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Literal, NoReturn
 
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program
-from radixlab.sim import host
+from radixlab.sim import host, loader
 from radixlab.sim.build import Executable, build
 
 PATIENCE_SECONDS = 10.0
@@ -150,7 +150,15 @@ def start(
     ours, theirs = socket.socketpair()
     errors, error_sink = os.pipe()
     os.set_blocking(error_sink, False)  # A talkative program must not wait for a reader.
-    with ours, executable.on_disk() as path, os.fdopen(errors, "rb", buffering=0) as error_file:
+    # The loader's log would cost a timed run cycles, and no audit is stored.
+    noting: AbstractContextManager[dict[str, str]]
+    noting = loader.noting(executable.image) if mode in ("run", "trace") else nullcontext({})
+    with (
+        ours,
+        executable.on_disk() as path,
+        os.fdopen(errors, "rb", buffering=0) as error_file,
+        noting as logging,
+    ):
         with theirs, os.fdopen(error_sink, "wb"):
             child = subprocess.Popen(
                 [path, mode, str(theirs.fileno())],
@@ -158,7 +166,7 @@ def start(
                 stdout=subprocess.DEVNULL,
                 stderr=error_sink,
                 pass_fds=[theirs.fileno()],
-                env={"LD_BIND_NOW": "1", **(environment or {})},
+                env={"LD_BIND_NOW": "1", **logging, **(environment or {})},
                 start_new_session=True,
             )
         child.stderr = error_file

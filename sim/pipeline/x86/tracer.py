@@ -24,7 +24,8 @@ def trace(program: Program, core: Core, *, fresh: bool = False) -> Trace:
     code = cache.code_digest(
         Path(__file__).parent, Path(trace_module.__file__), Path(host.__file__)
     )
-    for_any_core = cache.key("trace", code, host_key(), build.run_key(program))
+    run = build.run_key(program)
+    for_any_core = cache.key("trace", code, host_key(), run)
     for_these_features = cache.key(for_any_core, *sorted(features))
 
     if not fresh and (stored := cache.get(for_any_core) or cache.get(for_these_features)):
@@ -34,7 +35,8 @@ def trace(program: Program, core: Core, *, fresh: bool = False) -> Trace:
         recording = record(program, features)
         needs, result = recording.needs, recording.trace
         entry = result.to_bytes() + b"\n" + json.dumps(needs).encode()
-        cache.put(for_any_core if recording.portable else for_these_features, entry)
+        if build.run_key(program) == run:  # No file changed, and the run showed no new library.
+            cache.put(for_any_core if recording.portable else for_these_features, entry)
 
     for feature in sorted(needs.keys() - features):
         raise UsageError(
