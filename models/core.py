@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from radixlab.models import core_checks, core_keys, core_vocabulary
 from radixlab.models import core_schema as schema
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.inheritance import inherit
@@ -22,12 +23,11 @@ from radixlab.models.vmul import isa as vmul
 from radixlab.models.vmul.unit import Unit
 
 CORES = Path(__file__).parent / "cores"
+_SHIPPED = (CORES.resolve(), CORES.resolve() / "bases")
 CPUINFO = Path("/proc/cpuinfo")
 MAX_PORTS = 32
 IDENTITY = {"name", "description", "cpuid", "checked_against"}  # not inherited
 
-_CONDITIONAL = re.compile(r"(j|cmov|set)(n?(?:[abgl]e?|[ceopsz])|p[eo])")
-_IN_ORDER = re.compile(r"in.?order", re.IGNORECASE)  # keys ignore case and spacing
 # Inherited, but of no effect on timing.
 _ADVICE = {"backend", "caution", "llvm_cpu", "nop_rate", "quiet_stores"}
 _OF_ONE_ISA = {"instructions", "backend", "llvm_cpu"}
@@ -91,7 +91,7 @@ class Core(schema.Table):
     def _check_ports(self) -> Self:
         if len(set(self.ports)) != len(self.ports) or len(self.ports) > MAX_PORTS:
             raise ValueError(f"A core has at most {MAX_PORTS} ports, each declared once.")
-        for key, ports in self._port_lists():
+        for key, ports in self.port_lists():
             try:
                 self.expand(ports)
             except UsageError as error:
@@ -107,7 +107,7 @@ class Core(schema.Table):
         object.__setattr__(self, "features", own | self.unit.features if self.unit else own)
         return self
 
-    def _port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+    def port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield from ((f"memory.{key}", value) for key, value in self.memory if key.endswith("ports"))
         for key, group in self.instructions.items():
             yield from ((f"instructions.{key}.uops", uop) for uop in group.uops)
@@ -174,17 +174,7 @@ class Core(schema.Table):
         )
 
     def spellings(self, mnemonic: str) -> Iterator[str]:
-        yield mnemonic
-        if self.isa == "rv64":
-            while "." in mnemonic:
-                yield (mnemonic := mnemonic.rpartition(".")[0])
-            if mnemonic.startswith("v"):
-                yield re.sub(r"\d", "", mnemonic)
-            return
-        if conditional := _CONDITIONAL.fullmatch(mnemonic):
-            yield conditional[1] + "cc"
-        if mnemonic.startswith("v") and "avx" in self.features:
-            yield mnemonic[1:]
+        return core_vocabulary.spellings(mnemonic, self.isa, "avx" in self.features)
 
     def beats(self, group: schema.InstructionGroup, elements: int, element_bits: int) -> int:
         """The passes that a RISC-V vector instruction makes through its unit."""
@@ -241,14 +231,23 @@ class Core(schema.Table):
     def override(self, changes: Mapping[str, object]) -> "Core":
         """A copy with other figures, by dotted key: `{"instructions.adc.latency": 1}`."""
         content: dict[str, Any] = self.model_dump() | {"cpuid": None, "checked_against": ""}
+        origin = f"Core '{self.name}'"
+        before = core_keys.listed(content)
+        typed: dict[core_keys.Key, str] = {}
         for dotted, value in changes.items():
             *parents, last = dotted.split(".")
-            table = content
+            table, place = content, list[str]()
             for parent in parents:
                 tables = [key for key, inner in table.items() if isinstance(inner, dict)]
-                table = table[resolve(parent, tables, f"table in '{dotted}':")]
-            table[last] = value
-        return _validate(content, f"Core '{self.name}'")
+                place.append(resolve(parent, tables, f"table in '{dotted}':"))
+                table = table[place[-1]]
+            change = core_keys.spelled({last: value}, _KEYS, origin, tuple(place))
+            if (first := typed.setdefault((*place, *change), dotted)) != dotted:
+                raise UsageError(f"{origin}: '{first}' and '{dotted}' are one key. Keep one.")
+            table.update(change)
+        core = _validate(content, origin)
+        core_checks.check(core, core_keys.differences(core.model_dump(), before), origin)
+        return core
 
 
 class OutOfOrderCore(Core):
@@ -273,12 +272,12 @@ class OutOfOrderCore(Core):
                 raise ValueError(f"instructions.{key}.unit: Name one unit, and give it a uop.")
         return self
 
-    def _port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+    def port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield "rename.stack_sync_ports", self.rename.stack_sync_ports
         yield from (("rename.limits", tuple(each.split())) for each in self.rename.limits)
         for name, scheduler in self.schedulers.items():
             yield from ((f"schedulers.{name}.queues", queue) for queue in scheduler.queues)
-        yield from super()._port_lists()
+        yield from super().port_lists()
 
     @property
     def issue_width(self) -> int:
@@ -303,9 +302,9 @@ class InOrderCore(Core):
                 raise ValueError(f"instructions.{key}.uops: An in-order core takes at most one.")
         return self
 
-    def _port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+    def port_lists(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         yield "vector.issue_ports", self.vector.issue_ports if self.vector else ()
-        yield from super()._port_lists()
+        yield from super().port_lists()
 
     @property
     def issue_width(self) -> int:
@@ -315,6 +314,9 @@ class InOrderCore(Core):
     def ports(self) -> tuple[str, ...]:
         parts = (self.issue, self.vector, self.unit)
         return tuple(port for part in parts if part for port in part.ports)
+
+
+_KEYS = frozenset(("extends", *core_keys.of_schemas(OutOfOrderCore, InOrderCore)))
 
 
 def _without_sources(table: dict[str, Any]) -> dict[str, Any]:
@@ -327,13 +329,24 @@ def _without_sources(table: dict[str, Any]) -> dict[str, Any]:
 
 def _validate(content: dict[str, Any], origin: str) -> Core:
     try:
-        in_order = any(value for key, value in content.items() if _IN_ORDER.fullmatch(key))
-        return (InOrderCore if in_order else OutOfOrderCore).model_validate(content)
+        return (InOrderCore if content.get("in_order") else OutOfOrderCore).model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         reason = first["msg"].removeprefix("Value error, ").rstrip(".")
+        if first["type"] == "missing":
+            reason = "It is missing. Add it or, to change an inherited table, use that table's name"
         raise UsageError(": ".join(filter(None, (origin, place, reason))) + ".") from None
+
+
+def _typed(content: dict[str, Any], path: Path) -> set[core_keys.Key]:
+    """The keys in which a file differs from the shipped core that it extends, or is most like."""
+    while path.resolve().parent not in _SHIPPED and "extends" in (own := _own_keys(path)):
+        path = _locate(str(own["extends"]), path.parent)
+    originals = [_read(path)] if path.resolve().parent in _SHIPPED else map(read_core, core_names())
+    return min(
+        (core_keys.differences(content, core_keys.listed(each)) for each in originals), key=len
+    )
 
 
 def _locate(name_or_path: str, folder: Path) -> Path:
@@ -343,10 +356,14 @@ def _locate(name_or_path: str, folder: Path) -> Path:
     return CORES / f"{resolve(text, core_names(), 'core')}.toml"
 
 
+def _own_keys(path: Path) -> dict[str, Any]:
+    return core_keys.spelled(read_toml(path, "core file"), _KEYS, f"Core file {path}")
+
+
 def _read(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path.resolve() in children:
         raise UsageError(f"Core file {path} extends itself. Remove one 'extends' from the circle.")
-    content = read_toml(path, "core file")
+    content = _own_keys(path)
     if content.get("format") != 1:
         raise UsageError(
             f"Core file {path} needs 'format = 1', which this version reads. "
@@ -380,7 +397,12 @@ def load_core(name_or_path: str) -> Core:
             "or give the path of your own."
         )
     path = _locate(name_or_path, Path())
-    return _validate(_read(path), f"Core file {path}")
+    content, origin = _read(path), f"Core file {path}"
+    core = _validate(content, origin)
+    if path.parent != CORES:
+        core_checks.check(core, _typed(content, path), origin)
+        core_checks.check_unit_features(core, content.get("features", ()), origin)
+    return core
 
 
 def host_core() -> Core | None:

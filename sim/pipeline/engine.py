@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models import core as core_module
-from radixlab.models import core_schema
+from radixlab.models import core_schema, core_vocabulary
 from radixlab.models.core import Core, core_names
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host
+from radixlab.sim import build, cache, host, idle
 from radixlab.sim.harness import process
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import model
@@ -21,7 +21,8 @@ from radixlab.sim.spike import launcher
 
 
 def version() -> str:
-    modules = (Path(str(module.__file__)) for module in (core_module, core_schema, host))
+    timed = (core_module, core_schema, core_vocabulary, host)
+    modules = (Path(str(module.__file__)) for module in timed)
     return cache.code_digest(Path(__file__).parent, *modules)[:12]
 
 
@@ -36,6 +37,14 @@ def execute(program: Program) -> bytes:
 
 
 def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
+    """For callers that want no measurement, with the same checks as `engines.measure`."""
+    if fresh:
+        build.rebuild(program)
+    idle.refuse_emptied(program)
+    return _trace(program, core, fresh)
+
+
+def _trace(program: Program, core: Core, fresh: bool) -> Trace:
     if core.isa == "rv64":
         return riscv.trace(program, core.features, fresh=fresh)
     return x86.trace(program, core, fresh=fresh)
@@ -43,7 +52,7 @@ def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
     core = _required(core)
-    trace = trace_of(program, core, fresh)
+    trace = _trace(program, core, fresh)
     simulation = model.simulate(trace, core)
     return Measurement(
         cycles=simulation.cycles,

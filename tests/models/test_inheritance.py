@@ -52,7 +52,10 @@ def test_a_removed_port_leaves_the_inherited_uops_and_limits(child):
 def test_new_uops_inherit_the_starts_only_of_as_many(child):
     assert child('[instructions.movq_in]\nuops = ["alu", "fp4"]').instructions["movq_in"].starts
     assert child('[instructions.movq_in]\nuops = ["fp4"]').instructions["movq_in"].starts == ()
-    assert child("[instructions.div]\nuops = []").timing("div").uops == ()
+    assert (
+        child('[instructions.div]\nnames = "cmc"\nforms = ""\nuops = []').instructions["div"].unit
+        == ()
+    )
 
 
 def test_a_file_may_declare_its_own_divider(child):
