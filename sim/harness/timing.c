@@ -23,11 +23,16 @@ struct sample {
 static int counter = -1;
 static uint64_t clock_cost;
 
+/* The first read that fails, is short, or shows that the counter had to take turns, gives it up. */
 static uint64_t now(void) {
-  uint64_t ticks = 0;
   if (counter >= 0) {
-    radixlab_syscall(SYS_read, counter, (long)&ticks, sizeof ticks, 0);
-    return ticks;
+    struct {
+      uint64_t count, time_enabled, time_running;
+    } reading;
+    long size = radixlab_syscall(SYS_read, counter, (long)&reading, sizeof reading, 0);
+    if (size == sizeof reading && reading.time_running == reading.time_enabled)
+      return reading.count;
+    counter = -1;
   }
   uint32_t low, high;
   __asm__ volatile("lfence; rdtsc; lfence" : "=a"(low), "=d"(high)::"memory");
@@ -43,6 +48,7 @@ static __attribute__((noinline)) uint64_t ticks_of(void (*work)(uint64_t), uint6
 
 static uint64_t fewest_ticks(void (*work)(uint64_t), uint64_t amount, int tries) {
   uint64_t fewest = UINT64_MAX;
+#pragma GCC unroll 1 /* A longer harness would move the program that follows it. */
   while (tries--) {
     uint64_t ticks = ticks_of(work, amount);
     fewest = ticks < fewest ? ticks : fewest;
@@ -56,6 +62,8 @@ static void open_counter(void) {
   struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE,
                                    .size = sizeof cycles,
                                    .config = PERF_COUNT_HW_CPU_CYCLES,
+                                   .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                  PERF_FORMAT_TOTAL_TIME_RUNNING,
                                    .pinned = 1,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
@@ -109,6 +117,8 @@ void radixlab_time(void) {
     wanted = wanted < LARGEST_BATCH ? wanted : LARGEST_BATCH;
     for (uint64_t i = 0; i < wanted; i++)
       take(&samples[i], calls);
+    if (plan[0] != (counter >= 0)) /* The clock has changed, so the samples are worth nothing. */
+      wanted = 0;
     radixlab_send(SAMPLES, samples, wanted * sizeof *samples);
   }
 }

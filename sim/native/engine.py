@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError, UsageError
@@ -15,13 +16,13 @@ from radixlab.sim import build, cache, host
 from radixlab.sim.harness import process
 from radixlab.sim.harness.process import Message
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.native import cpus
+from radixlab.sim.native import chain, cpus
 from radixlab.sim.native.samples import NARROWEST_WIDTH, SAMPLE, Samples
 
 PROCESSES = 5
 PERCENTILE = 25
 MOST_CLEAN, FEWEST_CLEAN = 50, 8
-LARGEST_BATCH = 64
+LARGEST_BATCH, CHECK_BATCH = 64, 16
 SECONDS_PER_PROCESS = 0.1
 TURN_SECONDS = 0.5
 PAUSE_SECONDS = 0.01
@@ -53,24 +54,27 @@ def measure(program: Program, _core: Core | None, _fresh: bool) -> Measurement:
     executable = build.build(program)
     model = host.core()
     width = _nop_rate(model) if model else _widest_seen()
+    stores = model.quiet_stores if model else 0
+    process.check_output(program, execute(program))  # Only an untimed run shows its libraries.
     runs: list[tuple[Samples, int]] = []
+    latencies: dict[int, int | None] = {}
     spent, turn = 0.0, 0
-    while True:
+    while len(clean := _clean(runs, width)) < PROCESSES:
+        if spent > DEADLINE_SECONDS:
+            raise UnavailableError(_no_figure(program, [run for run, _ in runs], width))
         with cpus.reserve(turn) as cpu:
             started = time.monotonic()
-            samples, wanted = _sample(
-                program, executable, cpu, width, model.quiet_stores if model else 0
-            )
+            latency = latencies[cpu] = latencies.get(cpu) or _imul_latency(cpu)
+            run = _sample(program, executable, cpu, width, stores, latency) if latency else None
             spent += time.monotonic() - started
-        runs.append((samples, wanted))
+        if run is None:
+            turn += 1
+            continue
+        samples, wanted = run
+        runs.append(run)
         turn += len(samples.clean_cycles(width)) < wanted  # Stay on a CPU while it is quiet.
         if model is None:
             width = _widest_seen(samples.apparent_width())
-        clean = [cycles for run, wanted in runs if len(cycles := run.clean_cycles(width)) >= wanted]
-        if len(clean) >= PROCESSES:
-            break
-        if spent > DEADLINE_SECONDS:
-            raise UnavailableError(_too_noisy(program, [run for run, _ in runs], width))
 
     figures = [float(np.percentile(cycles, PERCENTILE)) for cycles in clean]
     median = statistics.median(figures)
@@ -94,6 +98,7 @@ def measure(program: Program, _core: Core | None, _fresh: bool) -> Measurement:
         notes=tuple(notes),
         statistics={
             "clock": "cycle counter" if samples.counter else "imul chain",
+            "imul_latency": samples.imul_latency,
             "width": width,
             "process_cycles": figures,
             "clean_samples": sum(map(len, clean)),
@@ -102,23 +107,50 @@ def measure(program: Program, _core: Core | None, _fresh: bool) -> Measurement:
     )
 
 
+def _clean(runs: list[tuple[Samples, int]], width: int) -> list[NDArray[np.float64]]:
+    """The cycles of the clean samples, for each process that has enough of them."""
+    return [cycles for run, wanted in runs if len(cycles := run.clean_cycles(width)) >= wanted]
+
+
+def _begin(program: Program, running: process.Process, stores: int) -> Samples:
+    process.check_output(program, running.expect(Message.OUTPUT))
+    counter, calls, imuls, nops = struct.unpack("<4Q", running.expect(Message.PLAN))
+    running.send(struct.pack("<Q", stores))
+    return Samples(bool(counter), calls, imuls, nops, np.empty(0, SAMPLE))
+
+
+def _take(running: process.Process, batch: int) -> NDArray[np.void]:
+    """So many samples, or none if a read of the cycle counter has failed."""
+    running.send(struct.pack("<Q", batch))
+    return np.frombuffer(running.expect(Message.SAMPLES), SAMPLE)
+
+
+def _imul_latency(cpu: int) -> int | None:
+    """None if this turn's samples do not show it."""
+    with process.start(chain.PROGRAM, build.build(chain.PROGRAM), "time", cpu=cpu) as running:
+        samples = _begin(chain.PROGRAM, running, stores=0)
+        deadline = time.monotonic() + TURN_SECONDS
+        while time.monotonic() < deadline and len(taken := _take(running, CHECK_BATCH)):
+            samples = dataclasses.replace(samples, ticks=np.concatenate([samples.ticks, taken]))
+            if latency := chain.imul_latency(samples):
+                return latency
+    return None
+
+
 def _sample(
-    program: Program, executable: build.Executable, cpu: int, width: int, stores: int
-) -> tuple[Samples, int]:
-    """One process's samples, and how many of them must be clean for it to count."""
+    program: Program, executable: build.Executable, cpu: int, width: int, stores: int, latency: int
+) -> tuple[Samples, int] | None:
+    """One process's samples and how many must be clean for it to count; None if its clock fails."""
     with process.start(program, executable, "time", cpu=cpu) as running:
-        process.check_output(program, running.expect(Message.OUTPUT))
-        counter, calls, imuls, nops = struct.unpack("<4Q", running.expect(Message.PLAN))
-        running.send(struct.pack("<Q", stores))
-        samples = Samples(bool(counter), calls, imuls, nops, np.empty(0, SAMPLE))
+        samples = dataclasses.replace(_begin(program, running, stores), imul_latency=latency)
         deadline = time.monotonic() + TURN_SECONDS
         batch, wanted = 1, MOST_CLEAN
         while len(samples.clean_cycles(width)) < wanted and time.monotonic() < deadline:
             before = _cpu_seconds(running.pid)
-            running.send(struct.pack("<Q", batch))
-            taken = np.frombuffer(running.expect(Message.SAMPLES), SAMPLE)
+            if not len(taken := _take(running, batch)):
+                return None
             seconds_each = max(_cpu_seconds(running.pid) - before, 1e-6) / len(taken)
-            if calls == 1 and seconds_each > 2 * LONGEST_CALL_SECONDS:
+            if samples.calls == 1 and seconds_each > 2 * LONGEST_CALL_SECONDS:
                 raise UsageError(
                     f"One call of {program.name} takes over {LONGEST_CALL_SECONDS * 1000:g} ms, "
                     "too long to pass undisturbed. Give bench less to do."
@@ -144,7 +176,13 @@ def _widest_seen(width: int = 0) -> int:
     return max(width, stored, NARROWEST_WIDTH)
 
 
-def _too_noisy(program: Program, runs: list[Samples], width: int) -> str:
+def _no_figure(program: Program, runs: list[Samples], width: int) -> str:
+    if not runs:
+        return (
+            f"No hardware figure for {program.name}: the clock cannot be trusted. Reads of the "
+            "cycle counter failed, or a chain of products took no whole number of cycles each. "
+            "Try again when the machine is quieter, or use the pipeline engine."
+        )
     clean = sum(len(run.clean_cycles(width)) for run in runs)
     rates = np.concatenate([run.nop_rates() for run in runs])
     return (

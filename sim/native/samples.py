@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-IMUL_LATENCY = 3
 # A busy sibling thread halves the NOP rate. Alone, a core comes within a few percent of its width.
 SMALLEST_SHARE_OF_WIDTH = 0.93
 # A sibling that waits for memory hardly slows the NOPs, but still takes half of the store buffer.
@@ -33,13 +32,17 @@ SAMPLE = np.dtype(
 
 @dataclass(frozen=True)
 class Samples:
-    """One process's samples, in ticks of its clock, and the work that each timed part did."""
+    """One process's samples, in ticks of its clock, and the work that each timed part did.
+
+    `chain.py` measures `imul_latency`. Until it has, samples can be compared but not converted.
+    """
 
     counter: bool
     calls: int
     imuls: int
     nops: int
     ticks: NDArray[np.void]
+    imul_latency: int = 0
 
     def _column(self, name: str) -> NDArray[np.float64]:
         return self.ticks[name].astype(np.float64)
@@ -48,15 +51,20 @@ class Samples:
         if self.counter:
             return np.ones(len(self.ticks))
         chains = self._column("chain_before") + self._column("chain_after")
-        return 2 * IMUL_LATENCY * self.imuls / chains
+        return 2 * self.imul_latency * self.imuls / chains
+
+    def undisturbed(self) -> NDArray[np.bool_]:
+        """Which samples kept the CPU, and had one clock rate from start to end."""
+        drift = self._column("chain_before") / self._column("chain_after") - 1
+        kept: NDArray[np.bool_] = self.ticks["switches"] == 0
+        return kept & (np.abs(drift) <= CLOCK_TOLERANCE)
 
     def steady(self) -> NDArray[np.bool_]:
-        """Which samples kept the CPU, and had one clock rate from start to end."""
-        before, after = self._column("chain_before"), self._column("chain_after")
-        steady: NDArray[np.bool_] = self.ticks["switches"] == 0
-        steady &= np.abs(before / after - 1) <= CLOCK_TOLERANCE
+        """The undisturbed samples whose ticks can be turned into cycles."""
+        steady = self.undisturbed()
         if self.counter:  # The chain shows whether the counter still counts, and counts cycles.
-            steady &= np.abs(after / (IMUL_LATENCY * self.imuls) - 1) <= COUNTER_TOLERANCE
+            expected = self.imul_latency * self.imuls
+            steady &= np.abs(self._column("chain_after") / expected - 1) <= COUNTER_TOLERANCE
         return steady
 
     def nop_rates(self) -> NDArray[np.float64]:

@@ -8,8 +8,9 @@ import pytest
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.models.program import Program, Source
-from radixlab.sim import engines, host
-from radixlab.sim.native import cpus, engine
+from radixlab.sim import build, engines, host
+from radixlab.sim.harness import process
+from radixlab.sim.native import chain, cpus, engine
 from radixlab.sim.native.samples import SAMPLE, Samples
 
 CHAIN = Program(
@@ -25,8 +26,8 @@ def sample(cycles, nop_rate=3.95, drift=1.0, switches=0, stores=1.0):
     return (before, 15_000, cycles * 5, 15_000 * drift, nops, switches, 15_000, 15_000 * stores)
 
 
-def samples(rows, counter=False):
-    return Samples(counter, 10, 10_000, 192_000, np.array(rows, SAMPLE))
+def samples(rows, counter=False, latency=3):
+    return Samples(counter, 10, 10_000, 192_000, np.array(rows, SAMPLE), latency)
 
 
 def test_disturbed_samples_are_dropped():
@@ -58,6 +59,7 @@ def test_the_apparent_width_ignores_a_few_outliers():
 def scripted(monkeypatch, runs):
     runs = iter(runs)
     monkeypatch.setattr(host, "core", lambda: load_core("sandybridge"))
+    monkeypatch.setattr(engine, "_imul_latency", lambda _: 3)
     monkeypatch.setattr(engine, "_sample", lambda *_: (samples(next(runs)), 5))
 
 
@@ -78,6 +80,7 @@ def test_too_few_clean_samples_give_no_figure_and_store_none(monkeypatch):
     monkeypatch.setattr(
         host, "core", lambda: load_core("sandybridge").override({"rename.width": 16})
     )
+    monkeypatch.setattr(engine, "_imul_latency", lambda _: 3)
     monkeypatch.setattr(engine, "TURN_SECONDS", 0.05)
     monkeypatch.setattr(engine, "DEADLINE_SECONDS", 0.1)
     for _ in range(2):
@@ -93,14 +96,66 @@ def test_a_core_that_fuses_nops_is_disturbed_at_its_width(monkeypatch):
     assert engines.measure(CHAIN, None, "native", fresh=True).cycles == 100
 
 
-def test_a_real_chain_of_multiplications_reads_three_cycles_each(monkeypatch):
+def test_a_real_chain_of_multiplications_reads_their_latency(monkeypatch):
     monkeypatch.setattr(engine, "DEADLINE_SECONDS", 3)
     try:
         measurement = engines.measure(CHAIN, None, "native", fresh=True)
     except UnavailableError as error:
         pytest.skip(str(error))
-    assert measurement.cycles == pytest.approx(3000, rel=0.05)
+    assert measurement.cycles == pytest.approx(
+        1000 * measurement.statistics["imul_latency"], rel=0.05
+    )
     assert measurement.host == host.cpu().model
+
+
+def sums(latency, delay=1.0):
+    """Ten calls of the clock's check, on a clock that ticks once in two cycles."""
+    products = 5_000 * latency
+    return (24_300, products, 5 * chain.SUMS * delay, products, 24_300, 0, products, products)
+
+
+@pytest.mark.parametrize("latency", [3, 4, 5, 6])
+def test_the_latency_of_imul_is_measured_and_gives_the_cycles(latency):
+    rows = [sums(latency)] * 10 + [sums(latency, delay) for delay in (1.1, 1.25, 1.5, 2) * 4]
+    assert chain.imul_latency(samples(rows)) == latency
+    assert samples(rows[:1], latency=latency).clean_cycles(4).tolist() == [chain.SUMS]
+
+
+@pytest.mark.parametrize("rows", [[], [sums(3)] * 7, [sums(3.5)] * 99, [sums(3, delay=1.5)] * 99])
+def test_samples_that_agree_on_no_possible_latency_give_none(rows):
+    assert chain.imul_latency(samples(rows)) is None
+
+
+def test_a_clock_that_fails_its_check_gives_no_figure(monkeypatch):
+    monkeypatch.setattr(chain, "TOLERANCE", -1)
+    monkeypatch.setattr(engine, "TURN_SECONDS", 0.02)
+    monkeypatch.setattr(engine, "DEADLINE_SECONDS", 0.05)
+    with pytest.raises(UnavailableError, match="clock cannot be trusted"):
+        engines.measure(CHAIN, None, "native", fresh=True)
+
+
+# It stands in for the C library's `syscall`, so that the harness's counter is a file.
+COUNTER = """
+#include <fcntl.h>
+long syscall(long number, ...) { return open("%s", O_RDONLY); }
+void bench(void) {}
+"""
+
+
+@pytest.mark.parametrize("fault", ["ended", "short", "multiplexed"])
+@pytest.mark.parametrize(("good_reads", "outcome"), [(0, (False, 64)), (600, (True, 0))])
+def test_a_counter_that_fails_is_given_up_with_its_samples(tmp_path, fault, good_reads, outcome):
+    readings = np.arange(5000, dtype="<u8").repeat(3).reshape(-1, 3) ** 2 * 10**5
+    readings[:, 0] = np.arange(5000) * 20_000
+    readings[416:, 0] *= 100  # From here on, one call fills a sample.
+    readings[good_reads:, 2] += 1
+    end = {"ended": 24 * good_reads, "short": 24 * good_reads + 8, "multiplexed": None}[fault]
+    (tmp_path / "counter").write_bytes(readings.tobytes()[:end])
+    program = Program("counted.c", (Source("counted.c", COUNTER % (tmp_path / "counter")),))
+    with process.start(program, build.build(program), "time") as running:
+        counted = engine._begin(program, running, 0).counter
+        assert (counted, len(engine._take(running, 64))) == outcome
+        assert bool(len(engine._take(running, 1))) != counted
 
 
 def test_a_reserved_cpu_is_given_to_nobody_else(monkeypatch):
