@@ -7,7 +7,7 @@ from kernels import check_machine_code, core_for, largest_operands, rfc7748_vect
 from typer.testing import CliRunner
 
 import radixlab
-from radixlab import cli
+from radixlab import cli, tuning
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UnavailableError, UsageError
 from radixlab.sim import engines, host
@@ -70,24 +70,50 @@ def test_the_winner_s_flags_give_its_code(monkeypatch):
         assert (again["code_hash"], again["cycles"]) == (each.code_hash, each.cycles)
 
 
-def test_hardware_is_shown_and_decides_nothing(monkeypatch):
-    modelled, timed = engines.measure, []
+def test_the_start_wins_if_the_hardware_prefers_it(monkeypatch):
+    modelled, busy = engines.measure, False
 
     def measure(program, core, engine="pipeline", fresh=False):
         found = modelled(program, core)
         if engine == "pipeline":
             return found
-        timed.append(program)
-        if len(timed) == 1:
+        if busy:
             raise UnavailableError("Too busy.")
         return replace(found, cycles=1000 - found.cycles)
 
     monkeypatch.setattr(host, "core", lambda: load_core("sandybridge"))
     monkeypatch.setattr(engines, "measure", measure)
     found = radixlab.tune("square", **SMALL)
-    assert found.start.hardware_cycles is None
+    assert found.finalists[0].cycles < found.start.cycles
     assert all(each.hardware_cycles == 1000 - each.cycles for each in found.finalists)
-    assert found.winner.cycles == min(each.cycles for each in found.finalists)
+    assert found.winner == found.start
+    busy = True
+    unchecked = radixlab.tune("square", **SMALL)
+    assert unchecked.winner.code_hash == found.finalists[0].code_hash
+    assert "No hardware has confirmed it" in unchecked.verdict
+
+
+@pytest.mark.parametrize(
+    ("finalists", "winner"),
+    [
+        ([(30.8, 43, 0)], "start"),
+        ([(35, 30, 0), (36, 30, 0)], "start"),
+        ([(30, 40.8, 0)], "start"),
+        ([(30, 40, 0.08)], "start"),
+        ([(30, None, None), (31, 43, 0)], "start"),
+        ([(30, 40, 0)], "0"),
+        ([(30, None, None)], "0"),
+        ([(30, 43, 0), (31, 39, 0)], "1"),
+        ([(30, 39.1, 0), (31, 39, 0)], "0"),
+        ([(30, 39, 0), (31, 36, 0)], "1"),
+    ],
+)
+def test_a_winner_beats_the_start_in_the_model_and_beyond_the_noise(finalists, winner):
+    start = tuning.Candidate({}, "start", 35, "", 41, 0)
+    rivals = [
+        tuning.Candidate({}, str(n), c, "", *timed) for n, (c, *timed) in enumerate(finalists)
+    ]
+    assert tuning.judge(start, rivals)[0].flags == winner
 
 
 @pytest.mark.parametrize(

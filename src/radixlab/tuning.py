@@ -3,7 +3,7 @@
 import json
 import math
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from radixlab.models.errors import ProofError, UnavailableError, UsageError
 from radixlab.models.names import resolve
 from radixlab.request import Options, target_core
 from radixlab.sim import engines, host
+from radixlab.sim.measurement import Measurement
 from radixlab.sw import jobs, library, proof, search
 from radixlab.sw.kernels import CLAIMS
 from radixlab.sw.options import OPTIONS
@@ -22,6 +23,8 @@ from radixlab.sw.representation import KernelSpec
 
 FINALISTS = 3
 MAX_ROUNDS = 10_000
+# Two timings of the same code differ by this much, even if each has no spread.
+LEAST_NOISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,19 @@ class Candidate:
     cycles: float
     code_hash: str
     hardware_cycles: float | None = None
+    hardware_spread: float | None = None
+
+    def outruns(self, other: "Candidate") -> bool:
+        """Whether it was faster on the hardware, by more than the noise of the two timings."""
+        if not (self.hardware_cycles and other.hardware_cycles):
+            return False
+        spread = ((self.hardware_spread or 0) + (other.hardware_spread or 0)) / 2
+        return self.hardware_cycles < other.hardware_cycles * (1 - max(spread, LEAST_NOISE))
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """The finalists are in the model's order, and the first is the winner."""
+    """The finalists are in the model's order. The winner is one of them, or the start."""
 
     operation: str
     core: str
@@ -48,13 +59,11 @@ class Tuning:
     on_host: bool
     start: Candidate
     finalists: tuple[Candidate, ...]
-
-    @property
-    def winner(self) -> Candidate:
-        return self.finalists[0]
+    winner: Candidate
+    verdict: str
 
     def to_json(self) -> str:
-        return json.dumps({"format": 1, **asdict(self), "winner": asdict(self.winner)})
+        return json.dumps({"format": 1, **asdict(self)})
 
 
 def tune(
@@ -100,15 +109,38 @@ def tune(
         keywords = replace(kernel, limbs=each.limbs, options=dict(each.options.given))
         keywords = replace(keywords, backend=each.backend, form=each.form)
         measured = prices.measured[each]
-        hardware = _hardware_cycles(operation, each, target) if on_host else None
         cycles = measured.cycles or math.inf
-        return Candidate(asdict(keywords), _flags(keywords), cycles, measured.code_hash, hardware)
+        found = Candidate(asdict(keywords), _flags(keywords), cycles, measured.code_hash)
+        if on_host and (timed := _on_hardware(operation, each, target)):
+            return replace(found, hardware_cycles=timed.cycles, hardware_spread=timed.spread)
+        return found
 
+    start, finalists = candidate(spec), tuple(map(candidate, _finalists(best, prices)))
+    winner, verdict = judge(start, finalists)
     return Tuning(
         *(operation, target.name, seed, rounds, prices.tried, len(prices.refused), on_host),
-        start=candidate(spec),
-        finalists=tuple(map(candidate, _finalists(best, prices))),
+        start=start,
+        finalists=finalists,
+        winner=winner,
+        verdict=verdict,
     )
+
+
+def judge(start: Candidate, finalists: Sequence[Candidate]) -> tuple[Candidate, str]:
+    """The winner, and why. A finalist must beat the start wherever both were timed."""
+    better = [each for each in finalists if each.cycles < start.cycles]
+    if not better:
+        return start, "The start wins: nothing was faster in the model."
+    if not (start.hardware_cycles and any(each.hardware_cycles for each in better)):
+        gain = 1 - better[0].cycles / start.cycles
+        return better[0], f"The winner saves {gain:.1%} in the model. No hardware has confirmed it."
+    confirmed = [each for each in better if each.outruns(start)]
+    if not confirmed:
+        return start, "The start wins: on the hardware, no finalist beat it by more than the noise."
+    # The model's order stands unless the hardware clearly differs, so noise seldom decides.
+    winner = next(each for each in confirmed if not any(rival.outruns(each) for rival in confirmed))
+    gain = 1 - (winner.hardware_cycles or 0) / start.hardware_cycles
+    return winner, f"The winner saves {gain:.1%} on the hardware."
 
 
 def _finalists(best: KernelSpec, prices: Prices) -> list[KernelSpec]:
@@ -127,11 +159,11 @@ def _finalists(best: KernelSpec, prices: Prices) -> list[KernelSpec]:
     return list(by_code.values())
 
 
-def _hardware_cycles(operation: str, spec: KernelSpec, core: Core) -> float | None:
+def _on_hardware(operation: str, spec: KernelSpec, core: Core) -> Measurement | None:
     """None if the machine is too busy, which must not cost the search's result."""
     with suppress(UnavailableError):
         program = jobs.benchmark(operation, spec, core).program
-        return engines.measure(program, core, "native", fresh=True).cycles
+        return engines.measure(program, core, "native", fresh=True)
     return None
 
 

@@ -40,7 +40,7 @@ def tune(
     form: Form = None,
     options: Options = None,
     core: Core = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same code.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same finalists.")] = 0,
     rounds: Annotated[int, Option(metavar="N", help="Random changes to try.")] = 100,
     as_json: Json = False,
 ) -> None:
@@ -66,8 +66,8 @@ def _summary(found: "Tuning") -> str:
         f"{found.tried} candidates, of which the generator refused {found.refused}.",
         f"{'':8}{'model':>9}{'  hardware' * found.on_host}  flags",
     ]
-    names = ("start", "winner", "second", "third")
-    for name, each in zip(names, (found.start, *found.finalists), strict=False):
+    finalists = zip(("first", "second", "third"), found.finalists, strict=False)
+    for name, each in (("start", found.start), *finalists, ("winner", found.winner)):
         timed = f"{each.hardware_cycles:,.1f}" if each.hardware_cycles else "missing"
         lines.append(f"{name:8}{each.cycles:9,.1f}{f'{timed:>10}' * found.on_host}  {each.flags}")
-    return "\n".join(lines)
+    return "\n".join([*lines, found.verdict])
