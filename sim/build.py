@@ -22,7 +22,7 @@ from elftools.elf.sections import SymbolTableSection
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul import assembler
-from radixlab.sim import cache, dependencies, loader, tools, watching
+from radixlab.sim import cache, dependencies, diagnostics, loader, tools, watching
 from radixlab.sim.watching import file_digest as file_digest
 
 COMPILE_SECONDS = 120
@@ -42,7 +42,6 @@ _FLAGS = {
 _PROGRAM_FLAGS = ("-w", "-U_FORTIFY_SOURCE", "-include", str(_HARNESS / "bench.h"))
 _LINK_FLAGS = ("-no-pie", "-Wl,--wrap=main,-z,now,-z,noexecstack")
 _PARTS_OF_LIBC = frozenset({"c", "m", "dl", "rt", "pthread"})
-_NO_LIBC = "Of the C library, RISC-V programs have only memcpy, memmove, memset, memcmp and strlen."
 
 
 @dataclass(frozen=True)
@@ -242,7 +241,7 @@ def _run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -
     """What the compiler, run in `folder`, writes as its output."""
     run = _invoke(name, isa, arguments, folder)
     if run.returncode != 0:
-        raise UsageError(_explain(name, isa, run.stderr.decode(errors="replace")))
+        raise UsageError(diagnostics.explain(name, isa, run.stderr.decode(errors="replace")))
     return (folder / "radixlab.out").read_bytes()
 
 
@@ -265,34 +264,6 @@ def _invoke(
         )
     except subprocess.TimeoutExpired:
         raise UsageError(f"{name} takes over {COMPILE_SECONDS} seconds to compile.") from None
-
-
-def _explain(name: str, isa: str, diagnostics: str) -> str:
-    undefined = re.findall(r"undefined (?:symbol: |reference to `)([\w.$@]+)", diagnostics)
-    if "bench" in undefined:
-        return f"{name} does not define `void bench(void)`. In assembly, add `.globl bench`."
-    if undefined:
-        names = ", ".join(list(dict.fromkeys(undefined))[:5])
-        way_out = _NO_LIBC if isa == "rv64" else "Name the library with --link."
-        return f"{name} uses {names}, which nothing defines. {way_out}"
-    if twice := re.findall(
-        r"(?:duplicate symbol: |multiple definition of `)([\w.$@]+)", diagnostics
-    ):
-        names = ", ".join(list(dict.fromkeys(twice))[:5])
-        return f"{name} defines {names} more than once. Keep one, or make the others static."
-    lines = diagnostics.strip().splitlines()
-    errors = [line for line in lines if re.search(r"\berror:", line, re.IGNORECASE)]
-    errors = [line for line in errors if not re.match(r"(clang|collect2)\S*: ", line)] or lines
-    shown = "\n".join(line.removeprefix("./")[:300] for line in errors[:3])
-    if re.search(r"needs target feature|target specific option mismatch|requires the", shown):
-        baseline, more = ("RV64GC", "arch=+zba,+zbb,+v") if isa == "rv64" else (isa, "...")
-        shown += (
-            f'\nC is built for baseline {baseline}: add __attribute__((target("{more}"))) '
-            "to use more."
-        )
-    if isa == "rv64" and re.search(r"\.h' file not found", shown):
-        shown += f"\n{_NO_LIBC}"
-    return f"{name} does not compile{' for RISC-V' * (isa == 'rv64')}:\n{shown}"
 
 
 def _compile_harness() -> bytes:
