@@ -9,7 +9,7 @@ from pathlib import Path
 
 from radixlab.experiments.kernels import Kernel, generated_part
 from radixlab.models.errors import RadixlabError
-from radixlab.models.program import Program, Source
+from radixlab.models.program import Source
 from radixlab.request import target_core
 from radixlab.sim import build, cache, stack_depth, tools
 from radixlab.sw import exporting
@@ -66,7 +66,7 @@ def _static_library(sources: Sequence[Source], isa: str) -> bytes:
 
 def _fill_in_depths(objects: Sequence[Path], isa: str) -> None:
     """Only linked code shows its calls. The linker keeps the records in the objects' order."""
-    linked = build.link_static(Program("The library", (), isa, archives=tuple(objects)), ())
-    depths = iter(stack_depth.depths(linked.image))
+    linked = build.link_objects("The library", isa, objects, objects[0].parent)
+    depths = iter(stack_depth.depths(stack_depth.with_depths_measured(linked)))
     for path in objects:
         path.write_bytes(stack_depth.with_depths(path.read_bytes(), depths))
