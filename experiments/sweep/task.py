@@ -71,7 +71,8 @@ def _measure(task: Task, known: dict[str, Any]) -> None:
     job = kernel.benchmark(point["operation"], target, latency=point["latency"], fresh=task.fresh)
     known.update(elements=job.elements, chained=job.chained)
     kernel.check_engine(point["engine"], target)
-    found = engines.measure(job.program, core, point["engine"], fresh=task.fresh)
+    whole = engines.measure(job.program, core, point["engine"], fresh=task.fresh)
+    found = whole.averaged_over(job.repeats)
     known.update(
         cycles=found.cycles,
         instructions=found.instructions,

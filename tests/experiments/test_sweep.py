@@ -203,3 +203,10 @@ def test_a_dead_scheduler_is_named(tmp_path, monkeypatch):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         radixlab.sweep(write(tmp_path), out=tmp_path / "out", scheduler=address)
+
+
+def test_a_verification_is_timed_per_signature_as_in_cycles(tmp_path):
+    file = tmp_path / "verify.toml"
+    file.write_text('format = 1\noperation = "ed25519-verify"\nbackend = "x64"\ncore = "zen3"\n')
+    (swept,) = radixlab.sweep(file, out=tmp_path / "out").frame()["cycles"]
+    assert swept == radixlab.cycles("ed25519-verify", backend="x64", core="zen3").cycles
