@@ -17,6 +17,11 @@ from radixlab.sw.representation import KernelSpec
 _INVERSIONS_CHECKED = 2
 
 
+def must_wipe(operation: str) -> bool:
+    """A whole operation must. A field kernel is a building block, and leaves that to its caller."""
+    return operation in protocols.ARGUMENTS or operation in multiples.MULTIPLES
+
+
 def for_protocol(operation: str, count: int) -> list[tuple[Secret, protocols.Workload]]:
     """The point or the message stays that of the benchmark."""
     usual = protocols.usual_workload(operation)

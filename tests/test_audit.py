@@ -9,7 +9,8 @@ from kernels import core_for, spec_of
 import radixlab
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Source
-from radixlab.sim.audit import comparison, riscv
+from radixlab.sim.audit import comparison
+from radixlab.sim.audit.riscv import observer as riscv
 from radixlab.sim.pipeline.x86 import record
 from radixlab.sw import audit_secrets, jobs
 

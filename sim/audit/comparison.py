@@ -1,10 +1,10 @@
-"""Running a program under several secrets, and comparing what the runs show."""
+"""Running a program under several secrets, and finding the earliest leak in the runs."""
 
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 from elftools.elf.constants import P_FLAGS
@@ -15,30 +15,32 @@ from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program
 from radixlab.models.secrets import Secret
 from radixlab.sim import build
-from radixlab.sim.audit import events, riscv, x86
+from radixlab.sim.audit import events
+from radixlab.sim.audit.effects import Leak
 from radixlab.sim.audit.events import Events, Kind, Observer
 from radixlab.sim.audit.places import Place, Places
+from radixlab.sim.audit.riscv import observer as riscv
+from radixlab.sim.audit.tracking import Residue, Tracking
+from radixlab.sim.audit.x86 import observer as x86
 from radixlab.sim.harness.process import check_output
 
 LARGEST_SECRET_BYTES = 1 << 20
 # The engines time the third call of `bench`. Our own programs keep no state that steers them.
 SOURCE_CALLS = 3
 
-Leak = Literal["branch", "address", "operand", "vector length"]
-
 
 @dataclass(frozen=True)
 class Difference:
-    """The first instruction that differs, as it went under two `secrets`.
+    """The first instruction that leaks, and two `secrets` under which it differs, if any do.
 
-    `step` counts the instructions compared before it. `observed` has the two successors, addresses
-    or lengths, where there are such. `caller` is the program's last instruction before a library's.
+    `step` counts the instructions before it. `observed` has the two successors, addresses or
+    lengths, where there are such. `caller` is the program's last instruction before a library's.
     """
 
     kind: Leak
     place: Place
     step: int
-    secrets: tuple[str, str]
+    secrets: tuple[str, str] | None
     observed: tuple[str, str] | None
     caller: Place | None
 
@@ -48,6 +50,7 @@ class VariableLatency:
     place: Place
     executions: int
     operands_differ: bool
+    operands_secret: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +58,9 @@ class Findings:
     """The counts are of the run under the first secret."""
 
     difference: Difference | None
+    residue: Residue | None
     variable_latency: tuple[VariableLatency, ...]
+    declares_public: bool
     secrets: tuple[str, ...]
     secret_bytes: int
     secret_bytes_read: int
@@ -85,23 +90,31 @@ def secret_size(program: Program) -> int:
 
 
 def compare(
-    program: Program, features: frozenset[str], secrets: Iterable[Secret], *, is_source: bool
+    program: Program,
+    features: frozenset[str],
+    secrets: Iterable[Secret],
+    *,
+    is_source: bool,
+    publishes_output: bool = False,
 ) -> Findings:
-    """Compares the run under each secret with that under the first, on a CPU with `features`."""
+    """Tracks the secret on a CPU with `features`, and compares each run with the first.
+
+    With `publishes_output`, the tracker takes the final bytes of `bench_output` to be public.
+    """
     first, *others = secrets
-    with _observer(program, features, SOURCE_CALLS if is_source else 1) as observer:
-        runs = _Runs(program, observer, first)
+    with observer_of(program, features, SOURCE_CALLS if is_source else 1) as observer:
+        runs = _Runs(program, observer, first, publishes_output)
         for secret in others:
             try:
                 runs.add(secret)
             except UsageError:
-                if runs.earliest is None:
+                if not runs.leaks:
                     raise
-                break  # A secret that makes it crash or hang adds nothing to a known difference.
+                break  # A secret that makes it crash or hang adds nothing to a known leak.
         return runs.findings(Places(program, observer, lines=is_source))
 
 
-def _observer(
+def observer_of(
     program: Program, features: frozenset[str], calls: int
 ) -> AbstractContextManager[Observer]:
     start = riscv.observer if program.isa == "rv64" else x86.observer
@@ -109,33 +122,68 @@ def _observer(
     return start(unfilled, features, calls)
 
 
+class _Example(NamedTuple):
+    """A place where the run under `secret` differs from the first, and its event there."""
+
+    place: int
+    secret: Secret
+    event: int
+
+
 class _Runs:
-    def __init__(self, program: Program, observer: Observer, first: Secret) -> None:
+    def __init__(
+        self, program: Program, observer: Observer, first: Secret, publishes_output: bool
+    ) -> None:
         self._program, self._observer, self._first = program, observer, first
+        symbols = build.build(program).symbols
+        self._secret, output = (
+            range(address, address + size)
+            for address, size in (symbols["bench_secret"], symbols.get("bench_output", (0, 0)))
+        )
+        self._published = output if publishes_output else range(0)
         self._done: list[Secret] = []
         self._events = self._run(first)
         self._instructions = events.places_of(Kind.INSTRUCTION, self._events)
+        self._read = events.bytes_read(self._events, self._secret.start, len(first.content))
         self._varied: set[int] = set()
-        # Where a run first differs, under which secret, and its event there.
-        self.earliest: tuple[int, Secret, int] | None = None
+        self._repeatable = False
+        # The first runs in which the tracker finds a leak, and a residue.
+        self._leaking: Tracking | None = None
+        self._unwiped: Tracking | None = None
+        self._tracking = self._track(self._events)
+        # The earliest difference at the instruction that the tracker names, and the earliest that
+        # no declaration accounts for. The latter needs no tracker, and so is a check on it.
+        self._example: _Example | None = None
+        self._unexplained: _Example | None = None
 
-        address = build.build(program).symbols["bench_secret"][0]
-        self._read = events.bytes_read(self._events, address, len(first.content))
+    @property
+    def leaks(self) -> bool:
+        return bool(self._leaking or self._unexplained)
 
     def add(self, secret: Secret) -> None:
         other = self._run(secret)
         places = events.differences(self._events, other)
-        if not len(places):
+        if not len(places):  # Then the tracker would find what it found in the first run.
             return
-        if self.earliest is None:
-            self._require_repeatable()
-        if self.earliest is None or places[0] < self.earliest[0]:
-            self.earliest = int(places[0]), secret, int(other[places[0]])
+        self._require_repeatable()
         operands = places[events.kinds(self._events[places]) == Kind.OPERAND]
         self._varied.update(np.unique(self._owners(operands)).tolist())
 
+        def earliest(known: _Example | None, found: NDArray[np.intp]) -> _Example | None:
+            if not len(found) or (known and known.place <= found[0]):
+                return known
+            return _Example(int(found[0]), secret, int(other[found[0]]))
+
+        undeclared = places[places <= self._tracking.first_published]
+        self._unexplained = earliest(self._unexplained, undeclared)
+        if self._tracking.leaks:
+            named = self._events[self._tracking.leaks[0][0]]
+            self._example = earliest(self._example, places[self._owners(places) == named])
+        elif not self.leaks:  # A public value has led this run another way.
+            self._track(other)
+
     def findings(self, places: Places) -> Findings:
-        if self.earliest is None and not self._read:
+        if not self.leaks and not self._read:
             raise UsageError(
                 f"{self._program.name} never reads what the audit puts in bench_secret, so an "
                 "audit would show nothing. Do not overwrite it in setup, and store the result in "
@@ -144,13 +192,17 @@ class _Runs:
         slow = self._owners(events.places_of(Kind.OPERAND, self._events))
         executed = self._events[self._instructions]
         addresses, counts = np.unique(executed[np.isin(executed, slow)], return_counts=True)
+        tracked = self._leaking or self._tracking
+        on_secrets = {int(tracked.events[at]) for at, leak in tracked.leaks if leak == "operand"}
         kinds = events.kinds(self._events)
         return Findings(
-            difference=self._difference(places, *self.earliest) if self.earliest else None,
+            difference=self._earliest_leak(places),
+            residue=self._unwiped.residue(places) if self._unwiped else None,
             variable_latency=tuple(
-                VariableLatency(places.instruction(address), count, address in self._varied)
-                for address, count in zip(addresses.tolist(), counts.tolist(), strict=True)
+                VariableLatency(places.instruction(at), count, at in self._varied, at in on_secrets)
+                for at, count in zip(addresses.tolist(), counts.tolist(), strict=True)
             ),
+            declares_public=self._tracking.first_published < len(self._events),
             secrets=tuple(secret.name for secret in self._done),
             secret_bytes=len(self._first.content),
             secret_bytes_read=self._read,
@@ -167,23 +219,43 @@ class _Runs:
         self._done.append(secret)
         return run.events
 
+    def _track(self, run: Events) -> Tracking:
+        tracking = Tracking(self._observer, run, self._secret, self._published)
+        if tracking.leaks:
+            self._leaking = self._leaking or tracking
+        if tracking.leaves_residue:
+            self._unwiped = self._unwiped or tracking
+        return tracking
+
     def _require_repeatable(self) -> None:
         """A difference counts against the secret only if nothing else makes runs differ."""
-        if not np.array_equal(self._events, self._observer.run(self._first.content).events):
+        if self._repeatable:
+            return
+        if len(events.differences(self._events, self._observer.run(self._first.content).events)):
             raise UsageError(
                 f"Two runs of {self._program.name} with the same secret differ, so an audit cannot "
                 "tell what the secret decides. Take out its use of clocks and random numbers."
             )
+        self._repeatable = True
 
     def _owners(self, places: NDArray[np.intp]) -> Events:
         """The instructions that these events belong to."""
         steps = np.searchsorted(self._instructions, places) - 1
         return self._events[self._instructions[steps]]
 
-    def _difference(self, places: Places, at: int, secret: Secret, theirs: int) -> Difference:
-        step = int(np.searchsorted(self._instructions, at)) - 1
+    def _earliest_leak(self, places: Places) -> Difference | None:
+        if self._leaking is None:
+            return self._unexplained and self._shown_by(self._unexplained, places)
+        at, leak = self._leaking.leaks[0]
+        if self._unexplained and self._unexplained.place <= at:
+            return self._shown_by(self._unexplained, places)
+        if self._example:
+            return replace(self._shown_by(self._example, places), kind=leak)
+        return _located(leak, self._leaking.events[: at + 1], places)
+
+    def _shown_by(self, example: _Example, places: Places) -> Difference:
         (kind, value, _), (other_kind, other_value, _) = map(
-            events.parts, (int(self._events[at]), theirs)
+            events.parts, (int(self._events[example.place]), example.event)
         )
         leak: Leak = "address"  # Also where one run has an access that the other lacks.
         observed = None
@@ -194,13 +266,17 @@ class _Runs:
         elif kind == other_kind != Kind.SELECTOR:
             leak = "branch" if kind == Kind.INSTRUCTION else "address"
             observed = places.name(value), places.name(other_value)
+        found = _located(leak, self._events[: example.place], places)
+        return replace(found, secrets=(self._first.name, example.secret.name), observed=observed)
 
-        so_far, own = self._events[self._instructions[: step + 1]], places.own_code()
-        inside = so_far[(so_far >= own.start) & (so_far < own.stop)]
-        address = int(so_far[-1])
-        caller = places.instruction(int(inside[-1])) if address not in own and len(inside) else None
-        names = self._first.name, secret.name
-        return Difference(leak, places.instruction(address), step, names, observed, caller)
+
+def _located(leak: Leak, run: Events, places: Places) -> Difference:
+    """At the last instruction of `run`."""
+    so_far, own = run[events.places_of(Kind.INSTRUCTION, run)], places.own_code()
+    inside = so_far[(so_far >= own.start) & (so_far < own.stop)]
+    address = int(so_far[-1])
+    caller = places.instruction(int(inside[-1])) if address not in own and len(inside) else None
+    return Difference(leak, places.instruction(address), len(so_far) - 1, None, None, caller)
 
 
 @contextmanager

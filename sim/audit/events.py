@@ -1,15 +1,18 @@
 """What a run shows to whoever can time it, as one word for each event.
 
-A word has 4 bits of kind, 12 of size in bytes, and 48 of address or of a value's hash. The events
-of an instruction follow its own. sim/spike/cpp/observer.hpp writes the same words.
+A word has 4 bits of kind, 12 of size in bytes, and 48 of address, of value, or of an operand's
+hash. The events of an instruction follow its own. sim/spike/cpp/observer.hpp writes the same words.
 """
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from radixlab.sim.audit.effects import Cells
 
 Events = NDArray[np.uint64]
 
@@ -28,6 +31,8 @@ class Kind(enum.IntEnum):
     OPERAND = 4
     # RISC-V's `vl`, after an instruction that sets it.
     LENGTH = 5
+    # What the tracker needs to know besides, such as a `cmov`'s condition. It is not compared.
+    CONTEXT = 6
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,15 @@ class Observer(Protocol):
     """Runs one program, each time from the same state."""
 
     def run(self, secret: bytes) -> Run: ...
+
+    def effect(self, address: int, context: tuple[int, ...]) -> bytes:
+        """The `Effect` of an instruction that ran with these selectors and this context."""
+
+    def scratch_registers(self) -> Mapping[str, Cells]:
+        """Those that a function which wipes must leave without a secret."""
+
+    def first_return(self, events: Events) -> tuple[int, range]:
+        """Where the first call of `bench` has returned, and the addresses of its dead stack."""
 
     def text(self, address: int) -> str:
         """The disassembly of an instruction that ran."""
@@ -70,10 +84,18 @@ def places_of(kind: Kind, events: Events) -> NDArray[np.intp]:
     return np.flatnonzero(kinds(events) == kind)
 
 
+def find(word: int, events: Events, start: int = 0) -> int:
+    """The first place from `start` on that has this event."""
+    place = start + int(np.argmax(events[start:] == word))
+    assert events[place] == word
+    return place
+
+
 def differences(one: Events, other: Events) -> NDArray[np.intp]:
     """Where two runs differ, as far as the first place at which they are out of step."""
     common = min(len(one), len(other))
     places = np.flatnonzero(one[:common] != other[:common])
+    places = places[(kinds(one[places]) != Kind.CONTEXT) | (kinds(other[places]) != Kind.CONTEXT)]
     ours, theirs = kinds(one[places]), kinds(other[places])
     parted = np.flatnonzero((ours == Kind.INSTRUCTION) | (ours != theirs))
     # Every run ends at the same instruction, so one cannot be a mere prefix of another.
@@ -90,3 +112,16 @@ def bytes_read(events: Events, start: int, size: int) -> int:
         if kind in (Kind.LOAD, Kind.STORE):
             first_access[max(address - start, 0) : max(address - start + length, 0)] = kind
     return int(np.count_nonzero(first_access == Kind.LOAD))
+
+
+def last_stores(events: Events, addresses: range) -> NDArray[np.intp]:
+    """For each of these bytes, the place of the last store to it, or -1."""
+    offsets = (events & np.uint64(VALUE_MASK)) - np.uint64(addresses.start - LARGEST_SIZE)
+    near = np.flatnonzero((offsets < len(addresses) + LARGEST_SIZE) & (kinds(events) == Kind.STORE))
+    _, from_the_end = np.unique(events[near][::-1], return_index=True)
+    last = np.full(len(addresses), -1, np.intp)
+    for place in np.sort(near[::-1][from_the_end]):
+        _, address, size = parts(events[place])
+        offset = address - addresses.start
+        last[max(offset, 0) : max(offset + size, 0)] = place
+    return last

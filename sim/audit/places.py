@@ -13,9 +13,11 @@ from elftools.elf.sections import SymbolTableSection
 
 from radixlab.models.program import Program
 from radixlab.models.vmul import assembler
-from radixlab.sim import build, tools
+from radixlab.sim import build, harness, tools
 from radixlab.sim.audit.events import Observer
 from radixlab.sim.build import Executable
+
+_BENCH_HEADER = Path(harness.__file__).with_name("bench.h")
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class Places:
                 (folder / source.name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / source.name).write_text(source.text, errors="surrogateescape")
             flags = ["-g", "-w", "-U_FORTIFY_SOURCE", "-I.", f"-fdebug-prefix-map={folder}=."]
+            flags += ["-include", str(_BENCH_HEADER)]
             main, compiled = f"./{program.sources[0].name}", folder / "radixlab.lines.o"
             compiled.write_bytes(build.compile_unit(program.name, program.isa, main, folder, flags))
             return build.build(replace(program, sources=(), archives=(compiled,)))

@@ -2,4 +2,31 @@
 #ifndef __ASSEMBLER__
 void bench(void);
 void setup(void);
+
+/* BENCH_PUBLIC(value) is the same number or pointer, which an audit no longer counts as secret.
+ * BENCH_PUBLIC_BYTES(address, size) says so of memory. Each is an instruction that does nothing. */
+#ifdef __riscv
+#define RADIXLAB_PUBLIC_REGISTER "slt zero, %0, zero"
+#define RADIXLAB_PUBLIC_MEMORY "sltu zero, %0, %1"
+#else
+#define RADIXLAB_PUBLIC_REGISTER "{nopl 0x7075626c(%q0)|nop dword ptr [%q0 + 0x7075626c]}"
+#define RADIXLAB_PUBLIC_MEMORY "{nopl 0x7075626c(%0, %1)|nop dword ptr [%0 + %1 + 0x7075626c]}"
+#endif
+
+#define BENCH_PUBLIC(value)                                                                        \
+  __extension__({                                                                                  \
+    __auto_type radixlab_value = (value);                                                          \
+    _Static_assert(sizeof radixlab_value <= 8, "Use BENCH_PUBLIC_BYTES for over 8 bytes.");        \
+    __asm__ volatile(RADIXLAB_PUBLIC_REGISTER : "+r"(radixlab_value));                             \
+    radixlab_value;                                                                                \
+  })
+#define BENCH_PUBLIC_BYTES(address, size)                                                          \
+  __extension__({                                                                                  \
+    const volatile void *radixlab_address = (address);                                             \
+    unsigned long radixlab_size = (size);                                                          \
+    __asm__ volatile(RADIXLAB_PUBLIC_MEMORY                                                        \
+                     :                                                                             \
+                     : "r"(radixlab_address), "r"(radixlab_size)                                   \
+                     : "memory");                                                                  \
+  })
 #endif

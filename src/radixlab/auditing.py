@@ -34,26 +34,26 @@ class Audit(comparison.Findings):
 
     program: str
     core: str | None
+    # Whether a residue fails the audit.
+    must_wipe: bool
 
     @property
     def passed(self) -> bool:
-        return self.difference is None
+        return self.reason is None
 
     @property
     def reason(self) -> str | None:
         """Why it failed."""
-        if (found := self.difference) is None:
-            return None
-        subject, verb = _LEAKS[found.kind]
-        one, other = (f"'{name}'" for name in found.secrets)
-        how = f"It differs between the secrets {one} and {other}."
-        if found.observed:
-            how = (
-                f"It {verb} {found.observed[0]} with the secret {one}, "
-                f"and {found.observed[1]} with {other}."
-            )
-        caller = f", reached from {found.caller}" if found.caller else ""
-        return f"In {self.program}, {subject} on the secret: {found.place}{caller}. {how}"
+        if found := self.difference:
+            caller = f", reached from {found.caller}" if found.caller else ""
+            subject = f"{_LEAKS[found.kind][0]} on the secret"
+            return f"In {self.program}, {subject}: {found.place}{caller}. {_evidence(found)}"
+        if self.must_wipe and (left := self.residue):
+            deepest = f" The deepest byte is {left.stack_depth:,} below the stack pointer"
+            stored = f", and was stored by {left.stored_by}" if left.stored_by else ""
+            where = f"{deepest}{stored}." if left.stack_bytes else ""
+            return f"{self.program} leaves values that depend on the secret in {left}.{where}"
+        return None
 
     def to_json(self) -> str:
         return json.dumps(
@@ -71,7 +71,9 @@ class Audit(comparison.Findings):
     def _verdict(self) -> str:
         if self.difference:
             return f"Failed: {_LEAKS[self.difference.kind][0]} on the secret."
-        return "Passed: no branch or address differed between the secrets."
+        if not self.passed:
+            return "Failed: values that depend on the secret are left behind."
+        return "Passed: no branch, address or variable-latency operand depends on the secret."
 
     def _details(self, separator: str) -> dict[str, object]:
         checked = f", {self.outputs_checked} with their output checked" * bool(self.outputs_checked)
@@ -81,14 +83,33 @@ class Audit(comparison.Findings):
             "secrets": f"{len(self.secrets):,}{checked}",
             "secret bytes": f"{self.secret_bytes_read:,} of {self.secret_bytes:,} read",
             "compared": f"{self.instructions:,} instructions, {self.accesses:,} memory accesses",
-            "first to differ": self.difference and self.difference.place,
+            "first leak": self.difference and self.difference.place,
             "variable latency": separator.join(
                 f"{each.place}, run {each.executions:,}×, on "
-                + ("SECRET operands" if each.operands_differ else "operands not seen to differ")
+                + ("SECRET operands" if each.operands_secret else "public operands")
                 for each in self.variable_latency
             )
             or "none",
+            "declared public": self.declares_public and "values that depend on the secret",
+            "left behind": f"{self.residue}{' (not judged)' * (not self.must_wipe)}"
+            if self.residue
+            else "nothing",
         }
+
+
+def _evidence(found: comparison.Difference) -> str:
+    if found.secrets is None:
+        return (
+            "None of the secrets tried shows a difference there, but the value is computed from "
+            "the secret. If it is meant to be known, say so in the source with BENCH_PUBLIC(value)."
+        )
+    one, other = (f"'{name}'" for name in found.secrets)
+    if found.observed is None:
+        return f"It differs between the secrets {one} and {other}."
+    return (
+        f"It {_LEAKS[found.kind][1]} {found.observed[0]} with the secret {one}, "
+        f"and {found.observed[1]} with {other}."
+    )
 
 
 def audit(
@@ -109,7 +130,7 @@ def audit(
     fresh: bool = False,
     secrets: int = 16,
 ) -> Audit:
-    """Runs what `cycles` would time under so many `secrets`, and compares the runs.
+    """Runs what `cycles` would time under so many `secrets`, and tracks what depends on them.
 
     A failed audit is returned, not raised: see its `passed` and `reason`.
     """
@@ -133,9 +154,14 @@ def audit(
         features = (
             program.features | EVERY_FEATURE if program.isa == "rv64" else host.cpu().features
         )
-    found = comparison.compare(program, features, contents, is_source=asked.source is not None)
+    is_source, is_peer = asked.source is not None, asked.peer is not None
+    # A peer cannot be edited to declare that its result is public.
+    found = comparison.compare(
+        program, features, contents, is_source=is_source, publishes_output=is_peer
+    )
+    must_wipe = not (is_source or is_peer) and audit_secrets.must_wipe(asked.operation)
     seen_as = asked.model.name if asked.model else None
-    return Audit(**vars(found), program=program.name, core=seen_as)
+    return Audit(**vars(found), program=program.name, core=seen_as, must_wipe=must_wipe)
 
 
 def _subject(

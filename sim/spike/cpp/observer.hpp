@@ -10,6 +10,8 @@
 #include <riscv/extension.h>
 #include <riscv/mmu.h>
 
+#include "functional_unit.hpp"
+
 class Observer : public extension_t, memtracer_t {
 public:
   const char *name() const override { return "observer"; }
@@ -30,8 +32,9 @@ public:
   }
 
 private:
-  enum Kind : uint64_t { kInstruction, kLoad, kStore, kSelector, kOperand, kLength };
+  enum Kind : uint64_t { kInstruction, kLoad, kStore, kSelector, kOperand, kLength, kContext };
   static constexpr uint64_t kCode = 0x20000000; // As in harness/riscv/link.ld.
+  static constexpr uint64_t kValueMask = (uint64_t{1} << 48) - 1;
 
   bool interested_in_range(uint64_t, uint64_t, access_type) override { return true; }
   void clean_invalidate(uint64_t, size_t, bool, bool) override {}
@@ -43,16 +46,22 @@ private:
     if (type == FETCH) {
       pc_ = address;
       started_ |= address == entry_;
+      held_.clear();
       if (started_)
         instruction();
       return;
     }
-    if (!started_ && address + bytes > watched_ && address < watched_ + watched_size_) {
+    const Kind kind = type == LOAD ? kLoad : kStore;
+    if (started_)
+      return emit(kind, bytes << 48 | address);
+    // The first element to touch the watched bytes need not be its instruction's first.
+    held_.emplace_back(kind, bytes << 48 | address);
+    if (address + bytes > watched_ && address < watched_ + watched_size_) {
       started_ = true;
       instruction();
+      for (const auto &[held_kind, rest] : held_)
+        emit(held_kind, rest);
     }
-    if (started_)
-      emit(type == LOAD ? kLoad : kStore, bytes << 48 | address);
   }
 
   void instruction() {
@@ -72,6 +81,27 @@ private:
         operand(state.FPR[insn.rs2()].v[0]);
     } else if (opcode == 0x57) {
       vector_operands(insn, funct3, word >> 26);
+    }
+    context(insn, opcode, funct3);
+  }
+
+  // What sim/audit/riscv/effects.py needs to know besides the instruction's bits.
+  void context(insn_t insn, uint32_t opcode, uint32_t funct3) {
+    const uint32_t word = insn.bits();
+    const auto &scalars = core_->get_state()->XPR;
+    const vectorUnit_t &unit = core_->VU;
+    const bool vector_access = (opcode == 0x07 || opcode == 0x27) && (funct3 == 0 || funct3 > 4);
+    if ((word & 0xfe007fff) == 0x3033) { // sltu zero, address, size declares bytes public.
+      emit(kContext, scalars[insn.rs1()] & kValueMask);
+      emit(kContext, scalars[insn.rs2()] & kValueMask);
+    } else if ((vector_access || (opcode == 0x57 && funct3 != 7)) && unit.reg_file) {
+      const reg_t length = unit.vl->read();
+      emit(kContext, length << 8 | (unit.vtype->read() & 0xff));
+      const auto *mask = static_cast<const uint8_t *>(unit.reg_file);
+      for (reg_t at = 0; vector_access && !insn.v_vm() && 8 * at < length; ++at)
+        emit(kContext, mask[at]);
+    } else if (opcode == 0x2b && decode(word) && decode(word)->op == Op::permute) {
+      emit(kContext, uint32_t(scalars[kPattern.of(word)]));
     }
   }
 
@@ -125,6 +155,7 @@ private:
   processor_t *core_ = nullptr;
   std::FILE *sink_ = nullptr;
   std::vector<uint32_t> code_;
+  std::vector<std::pair<Kind, uint64_t>> held_;
   uint64_t watched_ = 0, watched_size_ = 0, entry_ = 0, pc_ = 0;
   bool started_ = false, peeking_ = false, sets_length_ = false;
 };

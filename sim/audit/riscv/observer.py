@@ -1,18 +1,22 @@
 """The events of a RISC-V program. Each secret gets a run of Spike with the observer."""
 
+import functools
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
+from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from radixlab.models.program import Program
 from radixlab.sim import build
 from radixlab.sim.audit import events
-from radixlab.sim.audit.events import Run
+from radixlab.sim.audit.effects import Cells
+from radixlab.sim.audit.events import Events, Run
+from radixlab.sim.audit.riscv import effects, registers
 from radixlab.sim.pipeline.riscv import decode, tracer
 from radixlab.sim.spike import launcher, script
 from radixlab.sim.spike.launcher import Machine, Watch
@@ -46,14 +50,42 @@ class _Observer:
             raise launcher.unusable("shows nothing to the audit's observer")
         return Run(np.frombuffer(written[0], np.uint64), output)
 
+    def effect(self, address: int, context: tuple[int, ...]) -> bytes:
+        return effects.of(self._bits(address), context, self.machine)
+
+    def scratch_registers(self) -> Mapping[str, Cells]:
+        return registers.scratch(self.machine)
+
+    def first_return(self, found: Events) -> tuple[int, range]:
+        call, end, top = (
+            self._executable.symbols[f"radixlab_{name}"][0] for name in ("call", "return", "code")
+        )
+        place = events.find(end, found, events.find(call, found))
+        return place, range(top - launcher.STACK_BYTES, top)
+
     def text(self, address: int) -> str:
-        image = build.build(self.program).image
-        offset = next(ELFFile(io.BytesIO(image)).address_offsets(address))
-        bits = int.from_bytes(image[offset : offset + 4], "little")
-        return decode.identify(bits if bits & 3 == 3 else bits & 0xFFFF, address)
+        return decode.identify(self._bits(address), address)
 
     def library_at(self, address: int) -> None:
         return None
+
+    def _bits(self, address: int) -> int:
+        start, code = self._code
+        bits = int.from_bytes(code[address - start : address - start + 4], "little")
+        return bits if bits & 3 == 3 else bits & 0xFFFF
+
+    @functools.cached_property
+    def _executable(self) -> build.Executable:
+        return build.build(self.program)
+
+    @functools.cached_property
+    def _code(self) -> tuple[int, bytes]:
+        """Where the loaded image starts, and its bytes."""
+        start, code = self._executable.symbols["radixlab_code"][0], bytearray()
+        for segment in ELFFile(io.BytesIO(self._executable.image)).iter_segments("PT_LOAD"):
+            if segment["p_vaddr"] >= start and not segment["p_flags"] & P_FLAGS.PF_W:
+                code = code.ljust(segment["p_vaddr"] - start, b"\0") + segment.data()
+        return start, bytes(code)
 
 
 @contextmanager

@@ -1,21 +1,24 @@
 """The events of an x86-64 program. Each secret gets a forked copy of one traced process."""
 
-import copy
-import re
+import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import iced_x86 as iced
 import numpy as np
-from iced_x86 import Code, MemoryOperand, OpAccess, OpKind, Register, RegisterExt
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+from iced_x86 import Code, MemoryOperand, OpAccess, Register, RegisterExt
 
 from radixlab.models.program import Program
 from radixlab.sim import build, host
 from radixlab.sim.audit import events
-from radixlab.sim.audit.events import Kind, Run
+from radixlab.sim.audit.effects import Cells
+from radixlab.sim.audit.events import Events, Kind, Run
+from radixlab.sim.audit.x86 import effects, operands, registers
 from radixlab.sim.harness import process
 from radixlab.sim.pipeline.x86 import decode, disguise
 from radixlab.sim.pipeline.x86.record import Server
@@ -25,12 +28,6 @@ if TYPE_CHECKING:
     from iced_x86._iced_x86_py import Register as RegisterId
 
 _INFO = iced.InstructionInfoFactory()
-_DIVIDENDS = {
-    1: (Register.AX,),
-    2: (Register.AX, Register.DX),
-    4: (Register.EAX, Register.EDX),
-    8: (Register.RAX, Register.RDX),
-}
 _TO_RAX = {
     1: (Code.MOVZX_R32_RM8, Register.EAX),
     2: (Code.MOVZX_R32_RM16, Register.EAX),
@@ -43,10 +40,10 @@ _VECTOR_STORES = {
     32: Code.VEX_VMOVUPS_YMMM256_YMM,
     64: Code.EVEX_VMOVUPS_ZMMM512_K1Z_ZMM,
 }
-_SLOW_FLOAT = re.compile(r"v?(div|sqrt)([ps])[sdh]")
-_SLOW_X87 = re.compile(r"f(i?divr?p?|sqrt|prem1?|sin|cos|sincos|pa?tan|2xm1|yl2x(p1)?|scale)")
-# These move a line of the cache, and iced counts them as no access.
-_CACHE_HINT = re.compile(r"prefetch.*|clflush.*|clwb|cldemote")
+# None of these touches a flag.
+_HALVES_OF_RAX = (b"\x89\xc0", b"\x48\x0f\xc8\x0f\xc8")  # mov eax, eax; bswap rax, bswap eax
+_RAX_IS_NONZERO = b"\x48\x91\xe3\x05\xb9\1\0\0\0\x48\x91"  # xchg with rcx, jrcxz, mov ecx, 1, xchg
+_DEAD_STACK_BYTES = 15 << 20  # All that harness/main.c gives to bench.
 
 
 class _Translator(Translator):
@@ -55,58 +52,64 @@ class _Translator(Translator):
     def __init__(self, slots: int, fs_base: int) -> None:
         super().__init__(slots, fs_base)
         self.templates: list[list[int]] = []
+        self.instructions: dict[int, iced.Instruction] = {}
 
     def block(self, address: int, window: bytes) -> Block:
         self.templates.append([])
         return super().block(address, window)
 
     def _logs(self, instruction: iced.Instruction) -> list[bytes]:
+        self.instructions[instruction.ip] = instruction
         name, logs = decode.name(instruction), []
         template = self.templates[-1]
         template.append(events.event(Kind.INSTRUCTION, instruction.ip))
-        accesses = _INFO.info(instruction).used_memory()
-        if not accesses and _CACHE_HINT.fullmatch(name):
-            accesses = _INFO.info(_as_load(instruction)).used_memory()
+        accesses = operands.accesses(instruction, name)
         for memory in accesses:
             stores = memory.access in (OpAccess.WRITE, OpAccess.COND_WRITE)
             size = decode.access_size(memory, instruction)
             template.append(events.event(Kind.STORE if stores else Kind.LOAD, size=size))
             logs.append(self._address(memory))
-        selectors = _selectors(instruction, name) if accesses else []
+        selectors = operands.selectors(instruction, name) if accesses else []
+        slow = operands.deciding_latency(instruction, name)
         for kind, words in (
-            (Kind.SELECTOR, [word for each in selectors for word in self._register(each)]),
-            (Kind.OPERAND, self._slow_operands(instruction, name)),
+            (Kind.SELECTOR, [word for each in selectors for word in self._selector(each)]),
+            (Kind.OPERAND, [word for each in slow for word in self._value(instruction, *each)]),
+            (Kind.CONTEXT, self._context(instruction, name)),
         ):
             template += [events.event(kind)] * len(words)
             logs += words
         return [self._log(each) for each in logs]
 
-    def _slow_operands(self, instruction: iced.Instruction, name: str) -> list[bytes]:
-        """Nothing, unless the instruction's latency depends on its operands."""
-        last = instruction.op_count - 1
-        size = iced.MemorySizeExt.size(instruction.memory_size)  # Also of a form with no memory.
-        registers: tuple[RegisterId, ...] = ()
-        if name in ("div", "idiv"):
-            registers, operands = _DIVIDENDS[size], [last]
-        elif name in ("pdep", "pext"):  # By their mask, on AMD's cores before Zen 3.
-            operands = [last]
-        elif found := _SLOW_FLOAT.fullmatch(name):
-            operands = [last - 1, last] if found[1] == "div" else [last]
-        elif _SLOW_X87.fullmatch(name):
-            used = {each.register for each in _INFO.info(instruction).used_registers()}
-            registers = tuple(filter(RegisterExt.is_st, sorted(used)))
-            operands = [last] if size else []
-        else:
-            return []
-        words = [word for register in registers for word in self._register(register)]
-        for operand in operands:
-            if instruction.op_kind(operand) == OpKind.REGISTER:
-                whole = instruction.is_broadcast
-                words += self._register(instruction.op_register(operand), 0 if whole else size)
-            else:
-                (memory,) = _INFO.info(instruction).used_memory()
-                words += self._words(self._address(memory), 0, size)
-        return words
+    def _selector(self, register: "RegisterId") -> list[bytes]:
+        """An event is too short for a word of a mask or a vector, so those go in halves."""
+        if RegisterExt.is_gpr(register):
+            return self._register(register)
+        return [word + half for word in self._register(register) for half in _HALVES_OF_RAX]
+
+    def _context(self, instruction: iced.Instruction, name: str) -> list[bytes]:
+        """Whether a conditional write takes place; or the bytes that are declared public."""
+        if name.startswith("cmov"):
+            set_al = iced.Instruction.create_reg(
+                getattr(Code, f"SET{name[4:].upper()}_RM8"), Register.AL
+            )
+            return [self._encode(set_al) + self._register(Register.AL)[0]]
+        if name in ("bsf", "bsr"):
+            (source,) = self._value(instruction, *operands.explicit(instruction, 1))
+            return [source + _RAX_IS_NONZERO]
+        if operands.repeats(instruction):
+            return [self._register(Register.RCX)[0] + _RAX_IS_NONZERO]
+        if operands.declares_public(instruction) and instruction.memory_index:
+            address, size = instruction.memory_base, instruction.memory_index
+            return self._register(address) + self._register(size)
+        return []
+
+    def _value(
+        self, instruction: iced.Instruction, register: "RegisterId", size: int
+    ) -> list[bytes]:
+        if register:
+            return self._register(register, size)
+        (memory,) = _INFO.info(instruction).used_memory()
+        return self._words(self._address(memory), 0, size)
 
     def _register(self, register: "RegisterId", size: int = 0) -> list[bytes]:
         """Code that puts each word of the register, or of its first `size` bytes, in rax."""
@@ -139,27 +142,10 @@ class _Translator(Translator):
         return [address_to_rax + self._encode(load) for load in loads]
 
 
-def _as_load(instruction: iced.Instruction) -> iced.Instruction:
-    load = copy.copy(instruction)
-    load.code = Code.MOV_R8_RM8
-    load.op0_kind, load.op0_register, load.op1_kind = OpKind.REGISTER, Register.AL, OpKind.MEMORY
-    return load
-
-
-def _selectors(instruction: iced.Instruction, name: str) -> list["RegisterId"]:
-    """The registers, besides those in its address, that decide which bytes an access touches."""
-    chosen = [instruction.op_mask] if instruction.op_mask else []
-    if instruction.is_vsib:
-        return [instruction.memory_index, *(chosen or [instruction.op2_register])]
-    if name == "xlatb":
-        return [Register.AL]
-    if name in ("maskmovq", "maskmovdqu", "vmaskmovdqu"):
-        return [instruction.op2_register]
-    if "maskmov" in name:
-        return [instruction.op1_register]
-    if name in ("bt", "btc", "btr", "bts") and instruction.op1_kind == OpKind.REGISTER:
-        return [instruction.op1_register]
-    return chosen
+def _hidden_symbol(image: bytes, name: str) -> int:
+    table = ELFFile(io.BytesIO(image)).get_section_by_name(".symtab")
+    assert isinstance(table, SymbolTableSection)
+    return int(next(each["st_value"] for each in table.iter_symbols() if each.name == name))
 
 
 class _Observer:
@@ -167,6 +153,7 @@ class _Observer:
         self, program: Program, running: process.Process, features: frozenset[str], calls: int
     ) -> None:
         self._running = running
+        self._caller = _hidden_symbol(build.build(program).image, "radixlab_checked_call")
         self._server = Server(program, running, features, _Translator, "It cannot be audited.")
         running.send(struct.pack("<Q", calls - 1))
         # The copies inherit these places.
@@ -187,15 +174,29 @@ class _Observer:
         found = np.concatenate(arrays)[positions]
         logged = np.flatnonzero(events.kinds(found))
         words = log & np.uint64(events.VALUE_MASK)
-        values = np.flatnonzero(events.kinds(found)[logged] > Kind.STORE)
+        values = np.flatnonzero(events.kinds(found)[logged] == Kind.OPERAND)
         words[values] = events.hashed(log[values])
         found[logged] |= words
         return Run(found, self._server.output)
 
+    def effect(self, address: int, context: tuple[int, ...]) -> bytes:
+        return effects.of(self._server.translator.instructions[address], context)
+
+    def scratch_registers(self) -> Mapping[str, Cells]:
+        return registers.SCRATCH
+
+    def first_return(self, found: Events) -> tuple[int, range]:
+        ran = self._server.translator.instructions
+        call = ran[self._caller]
+        while not call.is_call_near:
+            call = ran[call.next_ip]
+        place = events.find(call.ip, found)
+        _, return_address_at, _ = events.parts(found[place + 1])
+        stack = range(return_address_at - _DEAD_STACK_BYTES, return_address_at + 8)
+        return events.find(call.next_ip, found, place), stack
+
     def text(self, address: int) -> str:
-        block = next(b for b in self._server.blocks if 0 <= address - b.address < len(b.code))
-        code = block.code[address - block.address :]
-        return decode.text(iced.Decoder(64, code, ip=address).decode())
+        return decode.text(self._server.translator.instructions[address])
 
     def library_at(self, address: int) -> tuple[str, int] | None:
         starts: dict[str, int] = {}

@@ -1,0 +1,234 @@
+// Follows a secret through a run's events. Each byte of a register or of memory has a cell, which
+// is 1 if the byte depends on the secret. What an instruction does to the cells comes from Python,
+// as the steps of effects.py, so nothing here knows an instruction set.
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+namespace {
+
+// As in events.py.
+enum Kind { kInstruction, kLoad, kStore, kSelector, kOperand, kLength, kContext };
+Kind kind_of(uint64_t event) { return Kind(event >> 60); }
+uint64_t value_of(uint64_t event) { return event & ((uint64_t{1} << 48) - 1); }
+
+// As in effects.py, which says what each does.
+enum class Op : int64_t {
+  copy,
+  merge,
+  fill,
+  mix,
+  spread,
+  carry,
+  load,
+  store,
+  check,
+  publish,
+  publish_memory
+};
+struct Step {
+  Op op;
+  int64_t cells, size, a, b;
+};
+constexpr size_t kCells = 1 << 17;
+
+struct Effect {
+  std::vector<Step> steps;
+  uint32_t leaks_reported = 0;
+};
+
+struct Leak {
+  uint64_t event, kind;
+};
+
+bool any(const uint8_t *cells, int64_t size) {
+  uint8_t found = 0;
+  for (int64_t i = 0; i < size; i++)
+    found |= cells[i];
+  return found;
+}
+
+class Memory {
+public:
+  // Calls `visit(cells, offset, size)` for the part of the range that lies in each page.
+  template <typename Visit> void each_page(uint64_t address, uint64_t size, Visit visit) {
+    for (uint64_t done = 0, part; done < size; done += part) {
+      const uint64_t at = address + done;
+      part = std::min(size - done, kPage - at % kPage);
+      visit(page(at / kPage) + at % kPage, done, part);
+    }
+  }
+
+  // The same, but only for pages that were ever touched: the range may be huge.
+  template <typename Visit> void each_touched(uint64_t address, uint64_t size, Visit visit) {
+    const uint64_t end = address + size;
+    for (auto it = pages_.lower_bound(address / kPage);
+         it != pages_.end() && it->first * kPage < end; ++it) {
+      const uint64_t low = std::max(address, it->first * kPage);
+      const uint64_t high = std::min(end, (it->first + 1) * kPage);
+      visit(it->second.data() + low % kPage, low - address, high - low);
+    }
+  }
+
+private:
+  static constexpr uint64_t kPage = 4096;
+
+  uint8_t *page(uint64_t number) {
+    auto &[cached, cells] = recent_[number % recent_.size()];
+    if (!cells || cached != number)
+      cached = number, cells = pages_[number].data();
+    return cells;
+  }
+
+  std::map<uint64_t, std::array<uint8_t, kPage>> pages_;
+  std::array<std::pair<uint64_t, uint8_t *>, 64> recent_{};
+};
+
+} // namespace
+
+struct Tracker {
+  // Follows the instructions that start before `stop`, as far as one whose effect is not known.
+  uint64_t follow(const uint64_t *events, uint64_t count, uint64_t stop) {
+    while (position < stop) {
+      uint64_t end = position + 1;
+      key = events[position];
+      accesses.clear();
+      for (; end < count && kind_of(events[end]) != kInstruction; end++) {
+        const Kind kind = kind_of(events[end]);
+        if (kind == kLoad || kind == kStore)
+          accesses.push_back(value_of(events[end]));
+        else if (kind == kSelector || kind == kContext)
+          key = scramble(scramble(key) + events[end]);
+      }
+      const auto found = effects.find(key);
+      if (found == effects.end())
+        return end;
+      for (const Step &step : found->second.steps)
+        apply(step, found->second);
+      position = end;
+    }
+    return 0;
+  }
+
+  static uint64_t scramble(uint64_t word) {
+    word *= 0x9e3779b97f4a7c15;
+    return word ^ word >> 32;
+  }
+
+  void apply(const Step &step, Effect &effect) {
+    uint8_t *const own = cells.data() + step.cells;
+    const int64_t size = step.size;
+    switch (step.op) {
+    case Op::copy:
+      std::memmove(own, &cells[step.a], size);
+      break;
+    case Op::merge:
+      for (int64_t i = 0; i < size; i++)
+        own[i] |= cells[step.a + i];
+      break;
+    case Op::fill:
+      std::memset(own, any(&cells[step.a], step.b), size);
+      break;
+    case Op::mix:
+      if (any(&cells[step.a], step.b))
+        std::memset(own, 1, size);
+      break;
+    case Op::spread:
+      for (int64_t i = 0; i < size; i += step.a)
+        std::memset(own + i, any(own + i, step.a), step.a);
+      break;
+    case Op::carry:
+      for (int64_t i = 1; i < size; i++)
+        own[i] |= own[i - 1];
+      break;
+    case Op::load:
+    case Op::store:
+      transfer(step, own);
+      break;
+    case Op::check:
+      if (any(own, size) && !(effect.leaks_reported >> step.a & 1)) {
+        effect.leaks_reported |= 1 << step.a;
+        leaks.push_back({position, uint64_t(step.a)});
+      }
+      break;
+    case Op::publish:
+      publish(own, size);
+      break;
+    case Op::publish_memory:
+      memory.each_touched(step.a, step.b,
+                          [&](uint8_t *part, uint64_t, uint64_t length) { publish(part, length); });
+      break;
+    }
+  }
+
+  // An access that was not made, as by a failed `sc`, loads nothing and stores nothing.
+  void transfer(const Step &step, uint8_t *own) {
+    const bool loads = step.op == Op::load;
+    if (size_t(step.a) >= accesses.size()) {
+      if (loads)
+        std::memset(own, 0, step.size);
+      return;
+    }
+    memory.each_page(accesses[step.a] + step.b, step.size,
+                     [&](uint8_t *part, uint64_t offset, uint64_t size) {
+                       std::memcpy(loads ? own + offset : part, loads ? part : own + offset, size);
+                     });
+  }
+
+  void publish(uint8_t *part, uint64_t size) {
+    if (any(part, size))
+      first_published = std::min(first_published, position);
+    std::memset(part, 0, size);
+  }
+
+  std::vector<uint8_t> cells = std::vector<uint8_t>(kCells);
+  Memory memory;
+  std::unordered_map<uint64_t, Effect> effects;
+  std::vector<uint64_t> accesses;
+  std::vector<Leak> leaks;
+  uint64_t position = 0, key = 0, first_published = UINT64_MAX;
+};
+
+extern "C" {
+
+Tracker *tracker_open() { return new Tracker; }
+void tracker_close(Tracker *tracker) { delete tracker; }
+
+// 0 once at `stop`. Otherwise the events from the position to the result need `tracker_learn`.
+uint64_t tracker_follow(Tracker *tracker, const uint64_t *events, uint64_t count, uint64_t stop) {
+  return tracker->follow(events, count, stop);
+}
+
+uint64_t tracker_position(const Tracker *tracker) { return tracker->position; }
+
+void tracker_learn(Tracker *tracker, const void *steps, uint64_t bytes) {
+  std::vector<Step> &known = tracker->effects[tracker->key].steps;
+  known.resize(bytes / sizeof(Step));
+  if (bytes)
+    std::memcpy(known.data(), steps, bytes);
+}
+
+void tracker_mark(Tracker *tracker, uint64_t address, uint64_t size, uint64_t secret) {
+  tracker->memory.each_page(address, size, [&](uint8_t *part, uint64_t, uint64_t length) {
+    std::memset(part, secret, length);
+  });
+}
+
+// `into` must hold zeros.
+void tracker_memory(Tracker *tracker, uint64_t address, uint64_t size, uint8_t *into) {
+  tracker->memory.each_touched(address, size, [&](uint8_t *part, uint64_t offset, uint64_t length) {
+    std::memcpy(into + offset, part, length);
+  });
+}
+
+uint64_t tracker_any(const Tracker *tracker, uint64_t start, uint64_t size) {
+  return any(&tracker->cells[start], size);
+}
+
+uint64_t tracker_leak_count(const Tracker *tracker) { return tracker->leaks.size(); }
+const void *tracker_leaks(const Tracker *tracker) { return tracker->leaks.data(); }
+uint64_t tracker_first_published(const Tracker *tracker) { return tracker->first_published; }
+}
