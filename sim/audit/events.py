@@ -95,7 +95,8 @@ def differences(one: Events, other: Events) -> NDArray[np.intp]:
     """Where two runs differ, as far as the first place at which they are out of step."""
     common = min(len(one), len(other))
     places = np.flatnonzero(one[:common] != other[:common])
-    places = places[(kinds(one[places]) != Kind.CONTEXT) | (kinds(other[places]) != Kind.CONTEXT)]
+    context = (kinds(one[places]) == Kind.CONTEXT) & (kinds(other[places]) == Kind.CONTEXT)
+    places = np.delete(places, context)
     ours, theirs = kinds(one[places]), kinds(other[places])
     parted = np.flatnonzero((ours == Kind.INSTRUCTION) | (ours != theirs))
     # Every run ends at the same instruction, so one cannot be a mere prefix of another.

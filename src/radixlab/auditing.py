@@ -101,7 +101,7 @@ def _evidence(found: comparison.Difference) -> str:
     if found.secrets is None:
         return (
             "None of the secrets tried shows a difference there, but the value is computed from "
-            "the secret. If it is meant to be known, say so in the source with BENCH_PUBLIC(value)."
+            "the secret. If it is meant to be known, declare it with BENCH_PUBLIC(value)."
         )
     one, other = (f"'{name}'" for name in found.secrets)
     if found.observed is None:

@@ -9,7 +9,7 @@ from iced_x86 import RegisterExt
 from radixlab.sim.audit.effects import public
 from radixlab.sim.audit.x86 import registers
 from radixlab.sim.audit.x86.flow import Flow
-from radixlab.sim.audit.x86.registers import X87_CONTROL, X87_EXCEPTIONS, X87_STACK
+from radixlab.sim.audit.x86.registers import X87_CODES, X87_CONTROL, X87_EXCEPTIONS, X87_STACK
 
 # The standard layout, as far as the end of AVX-512's state.
 _XSAVE_BYTES = 2688
@@ -45,17 +45,17 @@ def _x87(flow: Flow) -> None:
 def _reset_x87(flow: Flow) -> None:
     """The top moves, and the values stay."""
     flow.mix(X87_STACK, X87_STACK)
-    for cells in (X87_CONTROL, X87_EXCEPTIONS, *registers.flags(registers.X87_CODES)):
+    for cells in (X87_CONTROL, X87_EXCEPTIONS, X87_CODES):
         flow.assign(cells, public(0))
 
 
 def _store_status(flow: Flow) -> None:
-    flow.write(0, flow.join(X87_EXCEPTIONS, flow.any(1, *registers.flags(registers.X87_CODES))))
+    flow.write(0, flow.join(X87_EXCEPTIONS, flow.any(1, X87_CODES)))
 
 
 def _store_environment(flow: Flow) -> None:
     """The tags say which registers hold zero."""
-    status = X87_EXCEPTIONS, flow.any(1, *registers.flags(registers.X87_CODES))
+    status = X87_EXCEPTIONS, flow.any(1, X87_CODES)
     tags = flow.any(2, X87_STACK)
     flow.write(0, flow.join(X87_CONTROL, public(2), *status, public(2), tags, public(18)))
 
@@ -64,20 +64,20 @@ def _load_environment(flow: Flow) -> None:
     saved = flow.read(0)
     flow.assign(X87_CONTROL, saved)
     flow.assign(X87_EXCEPTIONS, saved.above(4))
-    flow.fill(*registers.flags(registers.X87_CODES), saved.part(5, 1))
+    flow.fill(X87_CODES, saved.part(5, 1))
 
 
 def _save_state(flow: Flow) -> None:
     """Which parts are saved, and where, is not followed."""
     size = flow.memory_size or _XSAVE_BYTES
-    state = flow.any(size, registers.SAVED_STATE, *registers.flags(registers.X87_CODES))
+    state = flow.any(size, registers.SAVED_STATE, X87_CODES)
     flow.store(0, flow.bytewise(state, flow.load(0, size)))
     flow.mix(X87_STACK, X87_STACK)
 
 
 def _restore_state(flow: Flow) -> None:
     saved = flow.load(0, flow.memory_size or _XSAVE_BYTES)
-    for cells in (registers.SAVED_STATE, *registers.flags(registers.X87_CODES)):
+    for cells in (registers.SAVED_STATE, X87_CODES):
         flow.mix(cells, saved)
 
 

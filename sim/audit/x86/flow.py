@@ -1,5 +1,6 @@
 """One x86-64 instruction's operands as cells, and the rule that is safe for any instruction."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import iced_x86 as iced
@@ -90,7 +91,8 @@ class Flow(Effect):
         own = registers.cells(register)
         self.assign(registers.whole(register) if clears_the_rest else own, value.low(own.size))
 
-    def access(self, kinds: set[OpAccess] = _WRITES) -> int:
+    def access(self, kinds: Collection[int] = _WRITES) -> int:
+        """The number of the first access of such a kind."""
         return next(n for n, memory in enumerate(self.accesses) if memory.access in kinds)
 
     def flags_read(self) -> tuple[Cells, ...]:
@@ -99,8 +101,8 @@ class Flow(Effect):
     def write_flags(self, source: Cells) -> None:
         """A flag that is undefined is taken to be computed, but x87 leaves such codes alone."""
         instruction = self.instruction
-        computed = instruction.rflags_written | instruction.rflags_undefined & ~registers.X87_CODES
-        for flags in registers.flags(computed):
+        undefined = instruction.rflags_undefined & ~registers.X87_CODE_BITS
+        for flags in registers.flags(instruction.rflags_written | undefined):
             self.fill(flags, source)
         for flags in registers.flags(instruction.rflags_cleared | instruction.rflags_set):
             self.assign(flags, public(0))

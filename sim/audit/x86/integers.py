@@ -39,7 +39,7 @@ def _exchange(flow: Flow) -> None:
 
 def _push(flow: Flow) -> None:
     pushed = -flow.instruction.stack_pointer_increment
-    value = flow.read(0) if flow.places else public(0)
+    value = flow.read(0) if flow.places else public(0)  # A constant.
     flow.store(flow.access(), flow.join(value, public(pushed)).low(pushed))
 
 

@@ -25,7 +25,8 @@ SAVED_STATE = Cells(X87_STACK.start, _LAYOUT.take(0).start - X87_STACK.start)
 _OTHERS = _LAYOUT.take(8)
 
 SSE_EXCEPTIONS, SSE_ROUNDING = MXCSR.split(1)
-X87_CODES = RflagsBits.C0 | RflagsBits.C1 | RflagsBits.C2 | RflagsBits.C3
+X87_CODES = FLAGS.above(10)
+X87_CODE_BITS = RflagsBits.C0 | RflagsBits.C1 | RflagsBits.C2 | RflagsBits.C3
 _HIGH_BYTES = (Register.AH, Register.CH, Register.DH, Register.BH)
 _NAMES = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16))]
 
@@ -40,7 +41,7 @@ SCRATCH = {
     },
     **{f"k{n}": cells for n, cells in enumerate(_MASKS)},
     **{f"st{n}": cells for n, cells in enumerate(X87_STACK.split(10))},
-    "x87 condition codes": FLAGS.above(10),
+    "x87 condition codes": X87_CODES,
 }
 
 
