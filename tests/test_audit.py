@@ -534,7 +534,14 @@ def _x25519_with(old, new):
 
 def test_a_branch_planted_in_our_own_ladder_is_caught():
     found = _x25519_with("previous = bit;", 'if ((previous = bit)) __asm__ volatile("nop");')
-    assert (found.difference.kind, found.difference.place.function) == ("branch", "radixlab_x25519")
+    assert found.difference.kind == "branch"
+    assert found.difference.place.function.startswith("radixlab_x25519")
+
+
+def test_a_wipe_of_ours_that_stops_short_is_caught():
+    assert _x25519_with("jg .Lclear", "nop").residue.stack_bytes > 100
+    left = _x25519_with("xor r9d, r9d", "nop").residue
+    assert (left.registers, left.stack_bytes) == (("r9",), 0)
 
 
 def test_an_operation_that_ignores_its_secret_cannot_pass():
