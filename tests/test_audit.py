@@ -277,6 +277,7 @@ def test_a_leak_that_no_run_shows_is_caught(audit_assembly, core, kind, code):
 NEAR_MISSES = [
     (X86, "mov rax, [rdi]; xor eax, eax; mov rcx, [rdi]; sub rcx, rcx; add rax, rcx"),
     (X86, "mov rax, [rdi]; mov al, 1; movzx eax, al; mov ah, [rdi]; and eax, 255"),
+    (X86, "mov byte ptr [rdi], 1; xor eax, eax; test rsi, rsi; setne al; and eax, [rdi]"),
     (X86, "mov rax, [rdi]; shl rax, 32; mov eax, eax"),
     (X86, "stc; mov rax, [rdi]; dec rax; sbb rax, rax"),
     (X86, "push [rdi]; push 1; pop rax; pop rcx"),

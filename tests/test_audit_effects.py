@@ -34,6 +34,9 @@ INTEGERS = [
     *each("@ rax, -256; @ ecx, 0xff00ff; @ dl, 0x80", "and or xor add test"),
     *each("@ rax, 13; @ ecx, 8; @ dx, 3", SHIFTS),
     *each("@ rax, cl", SHIFTS),
+    *each("xor eax, eax; @ ax; and eax, ecx", "not dec"),
+    *("xor eax, eax; mov al, dl; and eax, ecx", "movzx eax, dl; test eax, ecx; setz dl"),
+    "xor eax, eax; mov [rdi], eax; or dword ptr [rdi], -2; and ecx, [rdi]",
     *each("and cl, 0; @ eax, cl", SHIFTS),
     *each("@ rcx; @ byte ptr [rdi]", "neg not inc dec mul imul"),
     *each("@ eax, ecx", "imul bsf bsr cmovz cmovc cmovl cmovnp bt bts"),
@@ -289,4 +292,6 @@ def test_whatever_a_secret_byte_changes_is_tracked(suite):
         case, place = divmod(offset // STATE, len(places))
         missed.setdefault(cases[case], f"byte {places[place]} reaches byte {offset % STATE}")
     assert not missed
-    assert len(cases) * len(places) / 2 < len(changed) and len(tracked) < 2 * len(changed)
+    # The secret did get into the operands, and the tracker does not just mark everything.
+    trials = len(cases) * len(places)
+    assert len(changed) > trials / 2 and len(tracked) < trials * len(places) / 5

@@ -63,6 +63,8 @@ class _Op(enum.IntEnum):
     CHECK = enum.auto()  # reports the leak a if any is set
     PUBLISH = enum.auto()  # clears them at the program's wish
     PUBLISH_MEMORY = enum.auto()  # likewise, for b bytes at the address a
+    NOTE_ZERO = enum.auto()  # their bytes are zero, until they are next written
+    CLEAR_BY_ZERO = enum.auto()  # clears each whose counterpart at a is noted to be zero
 
 
 class Effect:
@@ -97,6 +99,13 @@ class Effect:
         result = self.join(first)
         for other in others:
             self._add(_Op.MERGE, result.low(other.size), other.start)
+        return result
+
+    def conjunction(self, *sources: Cells) -> Cells:
+        """A bitwise and. Compilers use one to drop stale bytes from a wide load of a boolean."""
+        result = self.bytewise(*sources)
+        for source in sources:
+            self._add(_Op.CLEAR_BY_ZERO, result.low(source.size), source.start)
         return result
 
     def elementwise(self, element: int, *sources: Cells) -> Cells:
@@ -150,6 +159,10 @@ class Effect:
         self._add(_Op.COPY, target.low(value.size), value.start)
         if value.size < target.size:
             self._add(_Op.COPY, target.above(value.size), _NEVER_SET)
+
+    def note_zero(self, register: Cells) -> None:
+        """For `conjunction`."""
+        self._add(_Op.NOTE_ZERO, register)
 
     def fill(self, target: Cells, source: Cells) -> None:
         """All of `target` depends on all of `source`, and on nothing else."""

@@ -1,6 +1,7 @@
 // Follows a secret through a run's events. Each byte of a register or of memory has a cell, which
 // is 1 if the byte depends on the secret. What an instruction does to the cells comes from Python,
 // as the steps of effects.py, so nothing here knows an instruction set.
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -27,13 +28,17 @@ enum class Op : int64_t {
   store,
   check,
   publish,
-  publish_memory
+  publish_memory,
+  note_zero,
+  clear_by_zero
 };
 struct Step {
   Op op;
   int64_t cells, size, a, b;
 };
 constexpr size_t kCells = 1 << 17;
+// A register's cell may also say that the byte is zero. That lasts until it is next written.
+constexpr uint8_t kSecret = 1, kZero = 2;
 
 struct Effect {
   std::vector<Step> steps;
@@ -48,7 +53,12 @@ bool any(const uint8_t *cells, int64_t size) {
   uint8_t found = 0;
   for (int64_t i = 0; i < size; i++)
     found |= cells[i];
-  return found;
+  return found & kSecret;
+}
+
+void keep_secrecy_alone(uint8_t *cells, int64_t size) {
+  for (int64_t i = 0; i < size; i++)
+    cells[i] &= kSecret;
 }
 
 class Memory {
@@ -124,17 +134,18 @@ struct Tracker {
     switch (step.op) {
     case Op::copy:
       std::memmove(own, &cells[step.a], size);
+      keep_secrecy_alone(own, size);
       break;
     case Op::merge:
       for (int64_t i = 0; i < size; i++)
-        own[i] |= cells[step.a + i];
+        own[i] |= cells[step.a + i] & kSecret;
       break;
     case Op::fill:
       std::memset(own, any(&cells[step.a], step.b), size);
       break;
     case Op::mix:
       if (any(&cells[step.a], step.b))
-        std::memset(own, 1, size);
+        std::memset(own, kSecret, size);
       break;
     case Op::spread:
       for (int64_t i = 0; i < size; i += step.a)
@@ -143,6 +154,13 @@ struct Tracker {
     case Op::carry:
       for (int64_t i = 1; i < size; i++)
         own[i] |= own[i - 1];
+      break;
+    case Op::note_zero:
+      std::memset(own, kZero, size);
+      break;
+    case Op::clear_by_zero:
+      for (int64_t i = 0; i < size; i++)
+        own[i] = cells[step.a + i] == kZero ? 0 : own[i];
       break;
     case Op::load:
     case Op::store:
@@ -175,6 +193,7 @@ struct Tracker {
     memory.each_page(accesses[step.a] + step.b, step.size,
                      [&](uint8_t *part, uint64_t offset, uint64_t size) {
                        std::memcpy(loads ? own + offset : part, loads ? part : own + offset, size);
+                       keep_secrecy_alone(part, size);
                      });
   }
 

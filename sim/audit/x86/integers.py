@@ -23,6 +23,11 @@ def move(flow: Flow) -> None:
     flow.write(0, flow.read(1))
 
 
+def _extend_zero(flow: Flow) -> None:
+    move(flow)
+    flow.note_zero(registers.cells(flow.register(0)).above(flow.size(1)))
+
+
 def _extend_sign(flow: Flow) -> None:
     flow.write(0, flow.sign_extended(flow.read(1).low(flow.size(0)), flow.size(0)))
 
@@ -72,9 +77,13 @@ def _finish(flow: Flow, result: Cells) -> None:
 
 def _bitwise(flow: Flow) -> None:
     if flow.name in ("xor", "andn") and flow.has_equal_sources():
-        result = public(flow.size(0))
-    elif flow.has_immediate and flow.name != "xor":
+        _finish(flow, public(flow.size(0)))
+        flow.note_zero(registers.cells(flow.register(0)))
+        return
+    if flow.has_immediate and flow.name != "xor":
         result = flow.masked(flow.read(0), ~flow.immediate if flow.name == "or" else flow.immediate)
+    elif flow.name in ("and", "test"):
+        result = flow.conjunction(*flow.sources())
     else:
         result = flow.bytewise(*flow.sources())
     _finish(flow, result)
@@ -137,7 +146,8 @@ def _identify(flow: Flow) -> None:
 
 
 RULES: dict[str, Callable[[Flow], object]] = {
-    "mov|movzx|movnti": move,
+    "mov|movnti": move,
+    "movzx": _extend_zero,
     "movsxd?": _extend_sign,
     "bswap|movbe": _swap_bytes,
     "xchg|fxch": _exchange,
