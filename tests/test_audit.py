@@ -187,6 +187,15 @@ def test_a_division_by_the_secret_fails_though_zero_crashes_it(audit):
     assert result.variable_latency[0].operands_secret
 
 
+@both_isas
+def test_a_leak_in_a_second_source_has_its_line(tmp_path, core):
+    first, second = tmp_path / "first.c", tmp_path / "second.c"
+    first.write_text(GLOBALS + "void pick(int); void bench(void) { pick(*bench_secret); }")
+    second.write_text("extern volatile char table[];\nvoid pick(int at) { table[at] = 1; }")
+    found = radixlab.audit(source=[first, second], core=core, secrets=4).difference
+    assert found.place.line == "second.c:2"
+
+
 def test_a_leak_in_a_library_names_its_caller(audit):
     text = """#include <string.h>
     void bench(void) { sink = !memchr(bench_secret, 0, 32); }"""

@@ -90,7 +90,7 @@ SSE = [
     *each("@ ecx, xmm0, 3", "pextrb pextrw pextrd extractps"),
     *("palignr xmm0, xmm1, 5", "cvtsi2sd xmm0, rcx", "cvttsd2si rax, xmm1", "movq rax, xmm1"),
     *("movd xmm0, ecx", "pmovmskb eax, xmm1", "pblendvb xmm1, [rdi]"),
-    "movq mm0, rax; movq mm1, rcx; punpcklbw mm0, [rdi]; pshufw mm1, mm0, 0x1b; movq rax, mm1; emms",
+    "movq mm0, rax; punpcklbw mm0, [rdi]; pshufw mm1, mm0, 0x1b; movq rax, mm1; emms",
 ]
 AVX2 = [
     *each("v@ ymm0, ymm1, [rdi]", LANES, "psllvd permd permilps"),
@@ -127,7 +127,8 @@ AVX512 = [
         *("vpcompressd [rdi]{k1}, ymm1", "vpmovqb [rdi]{k1}, ymm1", "valignd ymm0, ymm1, ymm0, 3"),
         *("vprolq ymm0, ymm1, 9", "vpmullq ymm0, ymm1, [rdi]", "vinserti32x4 ymm0, ymm1, [rdi], 1"),
         *each("vpternlogd ymm0, ymm1, [rdi], @", "0xff 0x96 0xcc 0x5a"),
-        "vmovdqu ymm2, [bench_input]; vpsrld ymm2, ymm2, 29; vpscatterdd [rdi + 4 * ymm2]{k1}, ymm1",
+        "vmovdqu ymm2, [bench_input]; vpsrld ymm2, ymm2, 29; "
+        "vpscatterdd [rdi + 4 * ymm2]{k1}, ymm1",
     )
 ]
 

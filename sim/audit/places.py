@@ -44,7 +44,7 @@ class _Symbol:
 
 
 class Places:
-    """With `lines`, the program is one user's file and what that includes."""
+    """With `lines`, the program is a user's files and what those include."""
 
     def __init__(self, program: Program, observer: Observer, lines: bool) -> None:
         self._program, self._observer, self._lines = program, observer, lines
@@ -104,9 +104,13 @@ class Places:
                 (folder / source.name).write_text(source.text, errors="surrogateescape")
             flags = ["-g", "-w", "-U_FORTIFY_SOURCE", "-I.", f"-fdebug-prefix-map={folder}=."]
             flags += ["-include", str(_BENCH_HEADER)]
-            main, compiled = f"./{program.sources[0].name}", folder / "radixlab.lines.o"
-            compiled.write_bytes(build.compile_unit(program.name, program.isa, main, folder, flags))
-            return build.build(replace(program, sources=(), archives=(compiled,)))
+            objects = []
+            for number, unit in enumerate(build._units(program.sources)):
+                objects.append(compiled := folder / f"radixlab.lines.{number}.o")
+                compiled.write_bytes(
+                    build.compile_unit(program.name, program.isa, unit, folder, flags)
+                )
+            return build.build(replace(program, sources=(), archives=tuple(objects)))
 
 
 @functools.lru_cache(maxsize=4)

@@ -11,7 +11,7 @@ from radixlab.experiments.peers.programs import Choice
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.models.secrets import Secret, byte_strings
-from radixlab.request import Options, Request
+from radixlab.request import Options, Request, Sources
 from radixlab.sim import engines, host
 from radixlab.sim.audit import comparison
 from radixlab.sim.spike.launcher import EVERY_FEATURE
@@ -115,7 +115,7 @@ def _evidence(found: comparison.Difference) -> str:
 def audit(
     operation: str | None = None,
     *,
-    source: str | Path | None = None,
+    source: Sources | None = None,
     link: str | Sequence[str] = (),
     peer: str | None = None,
     backend: str | None = None,
