@@ -344,7 +344,7 @@ def _write(sources: Sequence[Source], folder: Path) -> list[str]:
         assert path.resolve().is_relative_to(folder.resolve()), source.name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(_encode(source.text))
-    return _units(sources)
+    return units_of(sources)
 
 
 def includes(source: Source) -> list[str]:
@@ -358,7 +358,7 @@ def embeds(source: Source) -> list[str]:
     return [name for directive, name in directives if name and directive.lower() == "incbin"]
 
 
-def _units(sources: Sequence[Source]) -> list[str]:
+def units_of(sources: Sequence[Source]) -> list[str]:
     """The sources to compile: those of a known language that no other source includes."""
     included = {
         os.path.normpath(Path(source.name).parent / name)

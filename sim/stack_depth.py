@@ -15,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 
 from radixlab.models import wiping
 from radixlab.models.errors import ProofError
+from radixlab.models.vmul import isa as vmul
 
 _X86_RED_ZONE = 128
 _X86_CALL = 8
@@ -41,6 +42,7 @@ def with_depths_measured(image: bytes) -> bytes:
     if (records := elf.get_section_by_name(wiping.SECTION)) is None:
         return image
     text = elf.get_section_by_name(".text")
+    assert text is not None
     decode, beyond_frames = _MACHINES[elf["e_machine"]]
     depth_of = _measuring(text.data(), text["sh_addr"], decode)
     depths = [
@@ -139,8 +141,9 @@ def _riscv(code: bytes, address: int) -> Iterator[_Step]:
     while at < len(code):
         size, here = 4 if code[at] & 3 == 3 else 2, address + at
         # What is not of the base set, such as vectors, writes neither sp nor the program counter.
-        for _, _, name, text in disassembler.disasm_lite(code[at : at + size], here):
-            yield _riscv_step(here, name, text, known)
+        if code[at] & 0x7F not in (vmul.CUSTOM_0, vmul.CUSTOM_1, vmul.CUSTOM_2):
+            for _, _, name, text in disassembler.disasm_lite(code[at : at + size], here):
+                yield _riscv_step(here, name, text, known)
         at += size
 
 

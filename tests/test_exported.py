@@ -21,6 +21,7 @@ from radixlab.models import wiping
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UnavailableError
 from radixlab.models.program import Program, Source
+from radixlab.models.vmul.isa import INSTRUCTIONS
 from radixlab.sim import build, engines, host, stack_depth, tools
 from radixlab.sw import exporting
 from radixlab.sw.backends import BACKENDS
@@ -131,6 +132,11 @@ def test_the_depth_follows_the_code(isa):
             depth_of(unbounded, isa)
     with pytest.raises(ProofError, match="too near"):
         depth_of("char x[40000]; KEEP(x);", isa)
+
+
+def test_the_unit_s_instructions_are_not_taken_for_another_extension_s():
+    words = (each.encode(**{x.name: 2 for x in each.operands}) for each in INSTRUCTIONS.values())
+    assert depth_of(f'__asm__(".4byte {", ".join(map(hex, words))}");', "rv64") == 0
 
 
 PRODUCT = """

@@ -63,7 +63,8 @@ assert radixlab.audit(source=lookup(SCAN), core="sandybridge").passed
 exposed = "volatile int n; void bench(void) { for (int i = 0; i < *bench_secret; i++) n++; }"
 assert cycles(lookup(exposed, secret=3)) > cycles(lookup(exposed, secret=0))  # It is set.
 assert price["scan"].diff().min() > 0
-assert [radixlab.audit(source=rare, secrets=n).passed for n in (secrets, 1000)] == [True, False]
+examples = (radixlab.audit(source=rare, secrets=n).difference.secrets for n in (secrets, 1000))
+assert list(map(bool, examples)) == [False, True]
 """,
     "7": """
 assert wave.handshakes == course.waveform(engine="pipeline").handshakes

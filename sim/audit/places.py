@@ -105,7 +105,7 @@ class Places:
             flags = ["-g", "-w", "-U_FORTIFY_SOURCE", "-I.", f"-fdebug-prefix-map={folder}=."]
             flags += ["-include", str(_BENCH_HEADER)]
             objects = []
-            for number, unit in enumerate(build._units(program.sources)):
+            for number, unit in enumerate(build.units_of(program.sources)):
                 objects.append(compiled := folder / f"radixlab.lines.{number}.o")
                 compiled.write_bytes(
                     build.compile_unit(program.name, program.isa, unit, folder, flags)

@@ -12,7 +12,7 @@ from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.models.secrets import Secret, byte_strings
 from radixlab.request import Options, Request, Sources
-from radixlab.sim import engines, host
+from radixlab.sim import build, engines, host
 from radixlab.sim.audit import comparison
 from radixlab.sim.spike.launcher import EVERY_FEATURE
 from radixlab.sw import audit_secrets
@@ -138,8 +138,10 @@ def audit(
         raise UsageError(f"--secrets runs from {SECRET_COUNTS[0]} to {SECRET_COUNTS[-1]:,}.")
     kernel = Kernel(backend, prime, limbs, form, options or {})
     asked = Request.read(operation, source, link, peer, kernel, core, schedule_for, engine, latency)
-    if asked.engine == "gem5":
-        raise UsageError("An audit runs on this CPU or on Spike. Leave out --engine gem5.")
+    if asked.engine in ("gem5", "llvm-mca"):
+        raise UsageError(
+            f"An audit runs on this CPU or on Spike. Leave out --engine {asked.engine}."
+        )
     if asked.operation in PROTOCOLS and not PROTOCOLS[asked.operation].has_secret:
         scheme = asked.operation.partition("-")[0]
         raise UsageError(
@@ -147,6 +149,8 @@ def audit(
             f"and its time depends on them by design. Audit {scheme}-sign or {scheme}-keygen."
         )
     program, contents = _subject(asked, secrets, latency, fresh)
+    if fresh:
+        build.rebuild(program)
     engines.check_fit(program, asked.model, asked.engine)
     if asked.model:
         features = asked.model.features

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from radixlab.experiments import typed_options
 from radixlab.experiments.kernels import Kernel
 from radixlab.experiments.pricing import Prices
 from radixlab.models.core import Core
@@ -95,6 +96,7 @@ def tune(
     if seed < 0:
         raise UsageError(f"--seed is 0 or more, not {seed}.")
     kernel = Kernel(backend, prime, limbs, form, options or {})
+    typed_options.check_use(kernel.options.items(), typed_options.EXPORTED)
     target = target_core(core, kernel)
     spec = kernel.spec(target)
     if not spec.options.on("schedule"):

@@ -89,8 +89,9 @@ def test_the_digest_ignores_names_sources_and_the_way_of_saving(tmp_path):
 
 def test_an_overridden_core_no_longer_claims_a_hardware_check():
     zen5 = load_core("zen5")
-    assert zen5.checked_against_hardware
-    assert not zen5.override({"retire.reorder_buffer": 32}).checked_against_hardware
+    assert not zen5.checked_against_hardware
+    assert (zen3 := load_core("zen3")).checked_against_hardware
+    assert not zen3.override({"retire.reorder_buffer": 32}).checked_against_hardware
 
 
 @pytest.mark.parametrize(

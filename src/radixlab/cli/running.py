@@ -202,7 +202,8 @@ def audit(
 ) -> None:
     """Check that no branch or address depends on a secret.
 
-    A --source takes its secret from a global array, bench_secret. A failure exits with 1.
+    A --source takes its secret from a global array, bench_secret, and declares a result that it
+    publishes with BENCH_PUBLIC(value). A failure exits with 1.
     """
     result = radixlab.audit(
         operation,
