@@ -34,10 +34,10 @@ def library(kernel: Kernel, core: str | Path | None) -> dict[str, bytes]:
         *(Path(each) for each in (__file__, build.__file__, stack_depth.__file__))
     )
     key = cache.key("library", code, build.compiler(isa).version, *files, *files.values())
-    return files | {"libradixlab.a": cache.remember(key, lambda: _static_library(sources, isa))}
+    return files | {"libradixlab.a": cache.remember(key, lambda: static_library(sources, isa))}
 
 
-def _static_library(sources: Sequence[Source], isa: str) -> bytes:
+def static_library(sources: Sequence[Source], isa: str) -> bytes:
     """An archive of position-independent objects, one for each source that is not a header."""
     units = [source.name for source in sources if not source.name.endswith(".h")]
     archiver = tools.require("llvm-ar", "ar").path
