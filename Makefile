@@ -32,19 +32,19 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python -m radixlab.experiments.bench $(PARTS)
+	$(BIN)/python -m radixlab.experiments.upkeep.bench $(PARTS)
 
 record: setup
-	$(BIN)/python -m radixlab.experiments.recorder
+	$(BIN)/python -m radixlab.experiments.upkeep.record_gem5
 
 peers: setup
 	$(BIN)/python -m radixlab.experiments.peers.make $(PEERS)
 
 record-peers: setup
-	$(BIN)/python -m radixlab.experiments.peers.recorder
+	$(BIN)/python -m radixlab.experiments.upkeep.record_peers
 
 coverage waves: setup
-	$(BIN)/python -m radixlab.experiments.verification $@
+	$(BIN)/python -m radixlab.experiments.upkeep.verification $@
 
 .venv/.programs: toolchain/conda.txt
 	$(PYTHON) -m venv .bootstrap

@@ -7,14 +7,16 @@ import math
 import sys
 from functools import cache, partial
 
-from radixlab.experiments.pricing import Prices
+from radixlab.experiments.peers.programs import protocol
+from radixlab.experiments.tuning.pricing import Prices
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError, RadixlabError, UnavailableError, UsageError
 from radixlab.sim import engines
-from radixlab.sw import jobs, protocols, settings
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.search import CHAINED, Cost, descend, kernel_choices, tune, words
-from radixlab.sw.spec import serial_of
+from radixlab.sw.kernels.choosing import serial_of
+from radixlab.sw.library import settings
+from radixlab.sw.library.search import CHAINED, Cost, descend, kernel_choices, tune, words
+from radixlab.sw.operations import OPERATIONS
 
 _LADDERS = {"ladder": 255, "ladder448": 448}  # and their steps
 # Of each line, only the first that a core can execute is tried: the others are its poorer kin.
@@ -83,29 +85,29 @@ def tuned(ladder: str, core: Core) -> str:
     plain = " ".join([backend, *(f"{k}={kept[k]}" for k in ("form", "inversion") if k in kept)])
     sums = kept.get("sums", "auto")
     spec = settings.spec_of(plain, core).with_options({"inversion": "fermat", "sums": sums})
-    prices = Prices("ladder-step", spec, core)
-    best = prices.spec_of(tune(prices.start, kernel_choices("ladder-step", spec), prices))
+    prices = Prices(step := OPERATIONS["ladder-step"], spec, core)
+    best = prices.spec_of(tune(prices.start, kernel_choices(step, spec), prices))
     limbs = [f"limbs={best.limbs}"] * (best.limbs != spec.limbs)
     return " ".join([plain, *limbs, *(f"{key}={value}" for key, value in best.options.given)])
 
 
 def cycles(part: str, core: Core, setting: str) -> float:
     """Of a ladder's steps and inversion, of one verification, or of the part's last operation."""
-    spec, operation = settings.spec_of(setting, core, part), settings.PARTS[part][-1]
+    spec, operation = settings.spec_of(setting, core, part), protocol(settings.PARTS[part][-1])
     if part in _LADDERS:
-        step = jobs.benchmark("ladder-step", spec.with_options({"inversion": "fermat"}), core)
+        step = OPERATIONS["ladder-step"].benchmark(spec.with_options({"inversion": "fermat"}), core)
         serial = serial_of(spec)
         plain = f"{serial.backend} form={serial.form} inversion={spec.options['inversion']}"
-        inversion = jobs.benchmark("invert", settings.spec_of(plain, core, part), core, True)
+        inversion = OPERATIONS["invert"].benchmark(settings.spec_of(plain, core, part), core, True)
         programs = [(_LADDERS[part], step.program), (1, inversion.program)]
-    elif size := protocols.ARGUMENTS[operation].get("key"):
-        usual = protocols.usual_workload(operation)
+    elif size := operation.sizes.get("key"):
+        usual = operation.usual_workload()
         key, signature, rest = usual.input[:size], usual.input[size:], usual.input[3 * size :]
         first = key, rest[: usual.message_bytes], signature[: 2 * size]
-        work = protocols.workload(operation, first)
-        programs = [(1, jobs.protocol_program(operation, spec, core, work))]
+        work = operation.workload(*first)
+        programs = [(1, operation.program(spec, core, work))]
     else:
-        programs = [(1, jobs.benchmark(operation, spec, core).program)]
+        programs = [(1, operation.benchmark(spec, core).program)]
     return sum(times * (engines.measure(each, core).cycles or 0) for times, each in programs)
 
 

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from radixlab.experiments import cells, choices, claims, computed, idle_keys, methods
-from radixlab.experiments import definition as declared
 from radixlab.experiments.hardware import columns as imported
 from radixlab.experiments.hardware import store
-from radixlab.experiments.results import Cell, Heading, Table
+from radixlab.experiments.table import cells, choices, claims, computed, idle_keys, methods
+from radixlab.experiments.table import definition as declared
+from radixlab.experiments.table.results import Cell, Heading, Table
 from radixlab.models.errors import UsageError
-from radixlab.sim import cache
+from radixlab.sim.program import cache
 
 # Told what is being worked on, how many steps are done, and how many there are.
 Progress = Callable[[str, int, int], None]

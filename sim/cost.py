@@ -10,7 +10,7 @@ from radixlab.rtl import design, synthesis
 from radixlab.rtl.synthesis.cost import Cost
 from radixlab.rtl.synthesis.flow import synthesise
 from radixlab.rtl.synthesis.yosys import Yosys
-from radixlab.sim import cache, tools
+from radixlab.sim.program import cache, tools
 
 # A thread that needs a block which another is mapping waits, and then finds it in the cache.
 _LOCKS: dict[str, threading.Lock] = {}

@@ -11,8 +11,9 @@ from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host, idle
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
+from radixlab.sim.program import build, cache, idle
 from radixlab.sim.spike import extension
 from radixlab.sim.spike.launcher import EVERY_FEATURE
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.prime import parse_integer
 from radixlab.models.vmul.unit import Unit
-from radixlab.sw.machine.variant import DIGITS
+from radixlab.sw import knob_values
+from radixlab.sw.machine.knobs import Knobs
 
-_SWITCH = ("on", "off")
+_SWITCH, _SWITCH_OFF = ("on", "off"), ("off", "on")
 _SYNONYMS = {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
 
 
@@ -23,7 +25,7 @@ class Option:
 
     def read(self, key: str, value: object) -> str:
         text = str(value).strip()
-        if self.choices[-2:] == _SWITCH:
+        if {*_SWITCH} <= {*self.choices}:
             text = _SYNONYMS.get(text.lower(), text)
         if self.numbers and text[:1] in tuple("-0123456789"):
             if (number := parse_integer(text)) not in self.numbers:
@@ -103,8 +105,50 @@ OPTIONS = {
     "base-window": Option("its sliding window for the base point", ("7",), range(2, 9)),
     "interleave": Option("move additions and shuffles in among the next products", _SWITCH),
     "schedule": Option("off keeps the instructions in the order of the formulas", _SWITCH),
-    "variant": Option("another order and allocation, as tune finds it", ("0",), range(10**DIGITS)),
+    "lookahead": Option("instructions among which the scheduler chooses", ("auto",), range(1, 201)),
+    "backward-window": Option("the same for a first, backward pass", ("auto",), range(201)),
+    "borrowed-registers": Option(
+        "further registers that a first pass imagines", ("auto",), range(25)
+    ),
+    "reserved-registers": Option(
+        "those that spilling leaves to the scheduler", ("auto",), range(5)
+    ),
+    "other-priority": Option("exchanges the longest path and the formulas' order", _SWITCH_OFF),
+    "jitter": Option("noise in the scheduler's priorities, in instructions", ("0",), range(49)),
+    "clean-weight": Option(
+        "in quarters, how much sooner a value is spilled if memory has it", ("8",), range(1, 101)
+    ),
+    "equivalents": Option("ninths of x86 vector instructions to exchange", ("0",), range(10)),
+    "spill-noise": Option("noise in the choice of what to spill, in eighths", ("0",), range(9)),
+    "other-assignment": Option("takes free registers by the other rule", _SWITCH_OFF),
+    "noise-seed": Option("the seed of jitter, equivalents and spill-noise", ("0",), range(10)),
 }
+# Format 1 of sweep and experiment files has this one too.
+STORED_OPTIONS = OPTIONS | {"variant": Option("", ("0",), range(10 ** len(knob_values.ROWS)))}
+
+
+def migrated(stored: Mapping[str, str | int]) -> dict[str, str | int]:
+    """A file's options, with the named ones in place of any `variant`."""
+    options: dict[str, str | int] = {}
+    for text, value in stored.items():
+        if resolve(text, STORED_OPTIONS, "option") in OPTIONS:
+            options[text] = value
+            continue
+        named = knob_values.of_variant(int(STORED_OPTIONS["variant"].read("variant", value)))
+        if both := named.keys() & {resolve(key, STORED_OPTIONS, "option") for key in stored}:
+            raise UsageError(f"Option variant sets {min(both)}, which is given too. Keep one.")
+        options |= named
+    return options
+
+
+def option_named(text: str, value: object) -> str:
+    """Raises for `variant`, and gives the flags that stand for it."""
+    if (key := resolve(text, STORED_OPTIONS, "option")) in OPTIONS:
+        return key
+    flags = "".join(f" --option {k}={v}" for k, v in migrated({key: str(value)}).items())
+    raise UsageError(
+        f"Named options have replaced variant. For variant={value}, give{flags or ' none'}"
+    )
 
 
 @dataclass(frozen=True)
@@ -117,12 +161,21 @@ class Options:
     def read(typed: Mapping[str, object]) -> "Options":
         values = {}
         for text, value in typed.items():
-            key = resolve(text, OPTIONS, "option")
+            key = option_named(text, value)
             values[key] = OPTIONS[key].read(key, value)
         return Options(tuple(sorted(kv for kv in values.items() if kv[1] != Options()[kv[0]])))
 
     def __getitem__(self, key: str) -> str:
         return dict(self.given).get(key, OPTIONS[key].choices[0])
+
+    @property
+    def knobs(self) -> Knobs:
+        read = {"auto": None, "on": True, "off": False}
+        values: dict[str, Any] = {
+            key.replace("-", "_"): int(text) if (text := self[key]).isdigit() else read[text]
+            for key in knob_values.DEFAULTS
+        }
+        return Knobs(**values)
 
     def on(self, key: str) -> bool:
         return self[key] == "on"

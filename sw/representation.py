@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from radixlab.models.prime import P25519, Prime
 from radixlab.models.radix import Radix
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.families import FIELDS
 from radixlab.sw.fields.base import Field
+from radixlab.sw.fields.reductions import FIELDS
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.machine.target import Target
 from radixlab.sw.options import Options

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.sim.engines import execute
-from radixlab.sw import emulation, jobs
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.spec import choose
+from radixlab.sw.kernels.choosing import choose
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.protocols.sources import Sources
 
 REPRESENTATIONS = [(name, form) for name, backend in BACKENDS.items() for form in backend.forms]
 every_representation = pytest.mark.parametrize(("backend", "form"), REPRESENTATIONS)
@@ -36,6 +37,21 @@ def run(program, backend, core=None):
         pytest.skip(str(reason))
 
 
+def sources_of(names, spec, core):
+    """Of these operations, and of kernels that are none."""
+    files = Sources(core)
+    for name in names:
+        if name in OPERATIONS:
+            OPERATIONS[name].add_sources(files, spec)
+        else:
+            files.add_kernel(name, spec)
+    return files.with_header(spec.label)
+
+
+def x25519_program(spec, core, scalar, point):
+    return OPERATIONS["x25519"].program(spec, core, OPERATIONS["x25519"].workload(scalar, point))
+
+
 def limb(low, high):
     """Random inputs miss lost carries, so two thirds of these sit at or next to a bound."""
     edges = st.sampled_from([high, low, high - 1, low + 1])
@@ -53,17 +69,17 @@ def operands(kernel):
 def check_machine_code(operation, spec, inputs, swap=False, core=None):
     """The machine code equals the interpreter word for word, which `field_program` has compared
     with Python integers, and the result is within its proved bounds."""
-    program = jobs.field_program(operation, spec, core or core_for(spec.backend), inputs, swap)
+    program = OPERATIONS[operation].program(spec, core or core_for(spec.backend), inputs, swap)
     output = run(program, spec.backend, core)
     assert output == program.expected
     words = struct.unpack(f"<{len(output) // 8}Q", output)
-    for placement in emulation.kernel_for(operation, spec).outputs:
+    for placement in OPERATIONS[operation].kernel(spec).outputs:
         limbs = placement.read(words)
         assert all(low <= x <= high for x, (low, high) in zip(limbs, placement.bounds, strict=True))
 
 
 def largest_operands(operation, spec):
-    inputs = emulation.kernel_for(operation, spec).inputs
+    inputs = OPERATIONS[operation].kernel(spec).inputs
     return {p.name: [high for _, high in p.bounds] for p in inputs}
 
 

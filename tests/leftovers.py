@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from radixlab.models.program import Program, Source
-from radixlab.models.weierstrass import P384
+from radixlab.models.reference.weierstrass import P384
 from radixlab.sim.engines import execute
 
 STACK, REGISTERS = 1 << 16, 1 << 13

@@ -14,7 +14,7 @@ from radixlab.models.secrets import byte_strings
 from radixlab.sim.audit import comparison
 from radixlab.sim.audit.riscv import observer as riscv
 from radixlab.sim.pipeline.x86 import record
-from radixlab.sw import audit_secrets, jobs
+from radixlab.sw.operations import OPERATIONS
 
 X86, RISCV, VECTORS, UNIT = "haswell", "u74", "x280", "u74-vmul"
 both_isas = pytest.mark.parametrize("core", [X86, RISCV])
@@ -534,10 +534,10 @@ def test_generated_operations_pass(operation, backend):
 
 def _x25519_with(old, new):
     core, spec = core_for("x64"), spec_of("x64")
-    program = jobs.benchmark("x25519", spec, core).program
+    program = OPERATIONS["x25519"].benchmark(spec, core).program
     assert sum(source.text.count(old) for source in program.sources) == 1
     sources = tuple(Source(each.name, each.text.replace(old, new)) for each in program.sources)
-    secrets = audit_secrets.for_operation("x25519", spec, 4)
+    secrets = OPERATIONS["x25519"].secrets(spec, 4)
     changed = replace(program, sources=sources)
     return comparison.compare(changed, core.features, secrets, is_source=False)
 

@@ -11,9 +11,10 @@ import pytest
 
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, host
 from radixlab.sim.audit import comparison
 from radixlab.sim.audit.tracker import Tracker
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import build
 from radixlab.sim.spike.launcher import Machine
 
 SECRETS = (0x00, 0xFF, 0x5A, 0x81, 0x24, 0x01)

@@ -14,9 +14,9 @@ from radixlab import cli
 from radixlab.models import core as core_module
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim import host
 from radixlab.sim.calibration import core_file, readings
 from radixlab.sim.engines import measure
+from radixlab.sim.isa.x86 import host
 
 pytestmark = pytest.mark.skipif("avx" not in host.cpu().features, reason="this CPU lacks AVX")
 
@@ -168,7 +168,7 @@ def test_the_file_becomes_host_as_the_note_says(plant, monkeypatch, tmp_path):
     cpu = host.Cpu("New (GenuineIntel family 6 model 999)", features | {"avx512f"})
     monkeypatch.setattr(core_module, "CPUINFO", info)
     monkeypatch.setattr(core_module, "CORES", cores)
-    monkeypatch.setattr("radixlab.calibrating.CORES", cores)
+    monkeypatch.setattr("radixlab.api.calibrating.CORES", cores)
     monkeypatch.setattr(host, "cpu", lambda: cpu)
     monkeypatch.setattr(host, "core", core_module.host_core)
     result = radixlab.calibrate("nops", out=tmp_path / "mine.toml")

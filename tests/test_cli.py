@@ -7,11 +7,11 @@ import pytest
 
 import radixlab
 from radixlab import cli
-from radixlab.experiments.kernels import Kernel
-from radixlab.models.curve25519 import x25519
+from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.models.errors import ProofError
-from radixlab.sim import tools
-from radixlab.sw import proof
+from radixlab.models.reference.curve25519 import x25519
+from radixlab.sim.program import tools
+from radixlab.sw.kernels import proof
 
 SCALAR, POINT = bytes(range(32)), bytes(range(50, 82))
 MUL = ("cycles", "mul", "--backend", "x64", "--core", "sandybridge")
@@ -114,12 +114,12 @@ def test_prove_prints_ranges_and_a_failure_exits_1(run, monkeypatch):
     ("backend", "core"), [("avx", "sandybridge"), ("avx2", "haswell"), ("adx", "skylake")]
 )
 def test_a_cpu_with_no_model_gets_a_core_that_runs_the_backend(monkeypatch, backend, core):
-    monkeypatch.setattr("radixlab.sim.host.core", lambda: None)
-    assert Kernel(backend).default_core("pipeline").name == core
+    monkeypatch.setattr("radixlab.sim.isa.x86.host.core", lambda: None)
+    assert KernelRequest(backend).default_core("pipeline").name == core
 
 
 def test_prove_checks_the_machine_code_on_a_core_that_runs_it(run, monkeypatch):
-    monkeypatch.setattr("radixlab.sim.host.core", lambda: None)
+    monkeypatch.setattr("radixlab.sim.isa.x86.host.core", lambda: None)
     assert "scheduled for haswell" in run("prove", "--backend", "mulx").out
     assert "-0x2000000" in run("prove", "--backend", "x87").out
     assert "cannot execute" in run("prove", "--backend", "adx", "--core", "haswell", code=2).err

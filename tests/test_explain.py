@@ -6,7 +6,7 @@ import pytest
 
 import radixlab
 from radixlab import cli
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
 from radixlab.sim.pipeline import engine, model
@@ -169,7 +169,7 @@ def test_a_what_if_is_the_simulation_of_its_override(tmp_path):
     assert found.what_if.index[0] == "imul latency 3 → 1"
     assert found.what_if["cycles"].iloc[0] == pytest.approx(found.cycles / 3, abs=4)
     core = load_core("sandybridge")
-    program = Kernel("avx", options={"carries": "off"}).benchmark("mul", core).program
+    program = KernelRequest("avx", options={"carries": "off"}).benchmark("mul", core).program
     best = explained("avx").what_if.iloc[0]
     again = model.simulate(engine.trace_of(program, core), core.override(best["override"]))
     assert again.cycles == best["cycles"] < 80
@@ -210,7 +210,7 @@ def test_mistakes(command, tmp_path, monkeypatch, flags, message):
 @pytest.mark.parametrize("name", ["avx", "rv64"])
 def test_the_timeline_is_the_simulations(name):
     core = load_core(KERNELS[name]["core"])
-    kernel = Kernel(**{key: value for key, value in KERNELS[name].items() if key != "core"})
+    kernel = KernelRequest(**{key: value for key, value in KERNELS[name].items() if key != "core"})
     trace = engine.trace_of(kernel.benchmark("mul", core).program, core)
     rows = model.simulate(trace, core, timeline=True).timeline
     rows = rows[(rows["position"] >= 30) & (rows["position"] < 70)]

@@ -14,18 +14,20 @@ from elftools.elf.elffile import ELFFile
 from kernels import core_for, rfc7748_vectors, spec_of
 
 import radixlab
-from radixlab import archive
-from radixlab.experiments.bench_wiping import unwiped
-from radixlab.experiments.kernels import Kernel
+from radixlab.api import archive
+from radixlab.experiments.request.kernel import KernelRequest
+from radixlab.experiments.upkeep.bench_wiping import unwiped
 from radixlab.models import wiping
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UnavailableError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul.isa import INSTRUCTIONS
-from radixlab.sim import build, engines, host, stack_depth, tools
-from radixlab.sw import exporting
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import build, stack_depth, tools
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.sources import CHECKED_FEATURES
+from radixlab.sw.library import exporting
+from radixlab.sw.protocols.sources import CHECKED_FEATURES
 
 SCALAR, POINT, SHARED = rfc7748_vectors()[0]
 X25519 = """
@@ -42,7 +44,7 @@ def library(backend=None, prime=None):
             host.require(backend, BACKENDS[backend].features)
         except UnavailableError as reason:
             pytest.skip(str(reason))
-    return archive.library(Kernel(backend, prime), backend and core_for(backend).name)
+    return archive.library(KernelRequest(backend, prime), backend and core_for(backend).name)
 
 
 def written(files, folder):
@@ -97,7 +99,7 @@ def test_wiping_takes_under_a_fiftieth_of_the_shortest_operation(backend):
     spec, core = spec_of(backend), core_for(backend)
     operation = "x25519" if spec.target.datapath.mantissa_bits else "x25519-keygen"
     library(backend)  # Skips if this CPU cannot run it.
-    program = Kernel(backend).benchmark(operation, core).program
+    program = KernelRequest(backend).benchmark(operation, core).program
     wiped, bare = (engines.measure(each, core) for each in (program, unwiped(program)))
     assert wiped.instructions > bare.instructions
     assert wiped.cycles < 1.02 * bare.cycles

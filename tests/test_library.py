@@ -11,11 +11,12 @@ from signatures import reference_signatures
 import radixlab
 from radixlab.experiments import fastest
 from radixlab.models.core import core_names, load_core
-from radixlab.models.curve25519 import x25519
 from radixlab.models.errors import UsageError
-from radixlab.sim import tools
-from radixlab.sw import exporting, protocols, settings
+from radixlab.models.reference.curve25519 import x25519
+from radixlab.sim.program import tools
 from radixlab.sw.backends import BACKENDS
+from radixlab.sw.library import exporting, settings
+from radixlab.sw.operations import OPERATIONS
 
 MAIN = """
 #include "radixlab.h"
@@ -97,10 +98,12 @@ def test_the_larger_curves_are_in_the_same_library(built):
     (built / "larger.c").write_text(LARGER)
     link = ["larger.c", "-std=c99", "-pedantic", "-Wall", "-Werror", "-L.", "-lradixlab"]
     subprocess.run([tools.c_compiler().path, *link, "-o", "larger"], cwd=built, check=True)
-    works = {name: protocols.usual_workload(name) for name in ("x448", "ed448-sign", "p384-ecdh")}
+    works = {
+        name: OPERATIONS[name].usual_workload() for name in ("x448", "ed448-sign", "p384-ecdh")
+    }
     x448, signing, p384 = works.values()
     keys = [
-        protocols.workload(f"{name.partition('-')[0]}-keygen", [work.secret]).expected
+        OPERATIONS[f"{name.partition('-')[0]}-keygen"].workload(*[work.secret]).expected
         for name, work in works.items()
     ]
     given = b"".join(work.secret + work.input for work in works.values())

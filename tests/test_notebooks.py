@@ -7,9 +7,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from radixlab import teaching
+from radixlab.api import teaching
 from radixlab.course import exercises, publishing
-from radixlab.sim import host
+from radixlab.sim.isa.x86 import host
 
 LESSONS = publishing.lessons()
 every_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)

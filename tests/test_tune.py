@@ -3,16 +3,29 @@ import shlex
 from dataclasses import replace
 
 import pytest
-from kernels import check_machine_code, core_for, largest_operands, rfc7748_vectors, run, spec_of
+from kernels import (
+    check_machine_code,
+    core_for,
+    largest_operands,
+    rfc7748_vectors,
+    run,
+    spec_of,
+    x25519_program,
+)
 from typer.testing import CliRunner
 
 import radixlab
-from radixlab import cli, tuning
+from radixlab import cli
+from radixlab.api import tuning
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UnavailableError, UsageError
-from radixlab.sim import engines, host
-from radixlab.sw import jobs, library, search, settings
-from radixlab.sw.machine.variant import DIGITS
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sw import knob_values
+from radixlab.sw.kernels.catalogue import KERNELS
+from radixlab.sw.library import search, settings
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.protocols.sources import assembly
 
 SMALL = {"backend": "x64", "prime": "2^127-1", "limbs": 3, "core": "sandybridge", "rounds": 4}
 
@@ -23,7 +36,9 @@ def searched(seed):
     def cost(setting):
         asked.append(setting)
         words = search.words(setting)
-        return -sum(map(int, words.get("variant", "0"))) + {"a": 5, "b": -5}.get(words.get("x"), 0)
+        has = (knob_values.DEFAULTS | words).items()
+        places = (at for row in knob_values.ROWS for at, x in enumerate(row) if x.items() <= has)
+        return -sum(places) + {"a": 5, "b": -5}.get(words.get("x"), 0)
 
     return search.tune("avx", [["x=a", "x=b"]], cost, seed, 300), asked, cost
 
@@ -36,22 +51,54 @@ def test_the_search_climbs_and_follows_its_seed():
 
 
 def test_given_choices_stay():
-    choices = search.kernel_choices("ladder-step", spec_of("avx"), {"chain", "limbs"})
+    choices = search.kernel_choices(OPERATIONS["ladder-step"], spec_of("avx"), {"chain", "limbs"})
     keys = {key for group in choices for choice in group for key in search.words(choice)}
     assert keys == {"ladder", "order", "reduction", "method", "interleave"}
 
 
-def test_every_digit_changes_the_code():
-    def code(variant):
-        return library.assembly("square", spec_of("avx", variant=variant), core_for("avx"))
+def test_every_knob_changes_the_code():
+    def code(options):
+        return assembly(KERNELS["square"], spec_of("avx", **options), core_for("avx"))
 
-    variants = [0, 1, *(9 * 10**place for place in range(1, DIGITS - 1)), 990_000_000]
-    assert len(set(map(code, variants))) == len(variants)
+    first, *others, seed = (row[-1] for row in knob_values.ROWS)
+    settings = [{}, dict.fromkeys(first, 1), *others, others[-1] | seed]
+    assert len(set(map(code, settings))) == len(settings)
+
+
+TUNED = {
+    **{"lookahead": 32, "backward-window": 12, "borrowed-registers": 3, "jitter": 8},
+    **{"reserved-registers": 1, "other-priority": "on", "clean-weight": 10, "equivalents": 9},
+    **{"spill-noise": 4, "other-assignment": "on", "noise-seed": 3},
+}
+
+
+def test_a_variant_is_refused_with_the_flags_that_replace_it():
+    with pytest.raises(UsageError, match="Named options have replaced variant") as refusal:
+        radixlab.cycles("mul", backend="avx", options={"variant": 379_456_345})
+    flags = str(refusal.value).split(" --option ")[1:]
+    assert dict(flag.split("=") for flag in flags) == {key: str(x) for key, x in TUNED.items()}
+
+
+def test_files_that_hold_a_variant_get_its_named_options(tmp_path):
+    request = {"backend": "avx", "core": "sandybridge"}
+    plain, tuned = (radixlab.cycles("square", **request, options=x) for x in ({}, TUNED))
+    common = 'operation = "square", backend = "avx", core = "sandybridge"'
+    (sweep := tmp_path / "sweep.toml").write_text(
+        "format = 1\n" + common.replace(", ", "\n") + "\noptions.variant = [0, 379456345]"
+    )
+    swept = radixlab.sweep(sweep, out=tmp_path / "out").frame()
+    assert list(swept["code_hash"]) == [plain.code_hash, tuned.code_hash]
+    (table := tmp_path / "table.toml").write_text(
+        'format = 1\ntitle = "T"\ncolumns = [{ key = "c", title = "C", kind = "measured" }]\n'
+        f'rows = [{{ label = "a", kind = "kernel", {common}, options.variant = 379456345 }}]'
+    )
+    (found,) = radixlab.experiment(table)
+    assert found.rows[0].cells["c"].provenance["code_hash"] == tuned.code_hash
 
 
 @pytest.mark.parametrize("backend", ["sse2", "avx2", "adx", "f64"])
-def test_a_variant_computes_the_same(backend):
-    spec = spec_of(backend, variant=379_456_345)
+def test_tuned_code_computes_the_same(backend):
+    spec = spec_of(backend, **TUNED)
     check_machine_code("square", spec, largest_operands("square", spec))
 
 
@@ -123,7 +170,7 @@ def test_a_winner_beats_the_start_in_the_model_and_beyond_the_noise(finalists, w
         ("mul", {"rounds": -1}, UsageError, "--rounds runs from"),
         ("mul", {"seed": -1}, UsageError, "--seed is"),
         ("mul", {"options": {"schedule": "off"}}, UsageError, "no order to tune"),
-        ("mul", {"options": {"variant": 10**DIGITS}}, UsageError, "runs from 0"),
+        ("mul", {"options": {"jitter": 49}}, UsageError, "runs from 0"),
         ("mul", {"backend": "avx2"}, UsageError, "cannot execute"),
         ("mul", {"backend": "avx", "limbs": 4}, ProofError, "No proof"),
     ],
@@ -138,6 +185,6 @@ def test_the_stored_winner_for_sandy_bridge():
     core = load_core("sandybridge")
     spec = settings.fastest(core)["ladder"]
     for scalar, point, shared in rfc7748_vectors():
-        program = jobs.x25519_program(spec, core, scalar, point)
+        program = x25519_program(spec, core, scalar, point)
         assert run(program, spec.backend) == shared
     assert engines.measure(program, core).cycles <= 0.95 * 153_106

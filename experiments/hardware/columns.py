@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
-from radixlab.experiments import computed
-from radixlab.experiments import definition as declared
-from radixlab.experiments.cells import RowCells, Run
-from radixlab.experiments.choices import core_named, engine_of
 from radixlab.experiments.hardware.machine import Machine, data_hash
-from radixlab.experiments.results import Cell, Heading, Table
+from radixlab.experiments.table import computed
+from radixlab.experiments.table import definition as declared
+from radixlab.experiments.table.cells import RowCells, Run
+from radixlab.experiments.table.choices import core_named, engine_of
+from radixlab.experiments.table.results import Cell, Heading, Table
 from radixlab.models.errors import UsageError
 
 _OF_CYCLES = ("per-call", "per-element", "latency", "throughput")

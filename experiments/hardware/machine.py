@@ -6,11 +6,11 @@ from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from radixlab.experiments.ledger import short_hash
+from radixlab.experiments.recorded.ledger import short_hash
 from radixlab.models import output
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build
+from radixlab.sim.program import build
 
 KIND: Final = "radixlab hardware"
 FORMAT: Final = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from radixlab.experiments.hardware.machine import Machine, checked_name, read
-from radixlab.experiments.ledger import short_hash
+from radixlab.experiments.recorded.ledger import short_hash
 from radixlab.models import output
 from radixlab.models.errors import UsageError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from radixlab.experiments.peers.base import CURVE448, CURVE25519, function_of
 from radixlab.experiments.peers.sources import run
 from radixlab.models.errors import UnavailableError
-from radixlab.sim import cache, tools
+from radixlab.sim.program import cache, tools
 
 CRATES = Path(__file__).parent / "crates"
 TRIPLES = {"x86-64": "x86_64-unknown-linux-gnu", "rv64": "riscv64gc-unknown-linux-gnu"}

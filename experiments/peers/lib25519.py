@@ -8,7 +8,7 @@ from pathlib import Path
 
 from radixlab.experiments.peers import sources
 from radixlab.experiments.peers.base import Build, Library, Peer
-from radixlab.models import ed25519
+from radixlab.models.reference import ed25519
 
 VERSION = "20241004"
 SHA256 = "639e93131ffc4f7047af7af31321c89140a42104b0c6b289589daa012e151c8c"

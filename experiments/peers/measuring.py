@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from radixlab.experiments import records as gem5_records
-from radixlab.experiments.peers import catalogue, code_paths, records
+from radixlab.experiments.analysis import code_paths
+from radixlab.experiments.peers import catalogue, records
 from radixlab.experiments.peers.programs import AbsentError, Choice, Job
+from radixlab.experiments.recorded import gem5_records
 from radixlab.models.core import Core
 from radixlab.sim import engines
 from radixlab.sim.harness.process import check_output

@@ -10,10 +10,14 @@ from radixlab.experiments.peers import catalogue, store
 from radixlab.experiments.peers.base import Build, Library, Peer, function_of
 from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.models.names import resolve
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, cache, engines, host
-from radixlab.sw import jobs, protocols
+from radixlab.models.secrets import Secret
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import build, cache
+from radixlab.sw import operations
+from radixlab.sw.operations.kinds.base import Workload
+from radixlab.sw.operations.kinds.protocol import MESSAGE_BYTES, Protocol
 
 _FOLDER = Path(__file__).parent
 _ASK_VERSION = """#include "driver.h"
@@ -69,25 +73,32 @@ class Choice:
             "Choose another core or peer."
         )
 
-    def job(self, operation: str, message_bytes: int = protocols.MESSAGE_BYTES) -> Job:
+    def job(self, operation: str, message_bytes: int = MESSAGE_BYTES) -> Job:
         """On the inputs of our own benchmark. It can be described even if the library is absent."""
         operation = operation_of(self.peer.name, operation)
-        work = protocols.usual_workload(operation, message_bytes)
+        work = protocol(operation).usual_workload(message_bytes)
         return Job(self, self.program(operation, work), work.repeats)
 
-    def program(self, operation: str, work: protocols.Workload) -> Program:
+    def program(self, operation: str, work: Workload) -> Program:
         if operation == "ed25519-sign" and self.peer.signature:
             work = replace(work, expected=self.peer.signature(work.secret, work.input))
         buffers = {"input": work.input, "secret": work.secret, "output": work.expected}
         sizes = {name: len(content) for name, content in buffers.items()}
         bench = _template().render(
             function=function_of(operation),
-            takes=protocols.ARGUMENTS[operation],
+            takes=protocol(operation).sizes,
             work=work,
             buffers=sizes,
         )
         program = self._linked(f"{operation} ({self.peer.name})", bench)
         return replace(program, input=work.input, secret=work.secret, expected=work.expected)
+
+    def secrets(self, operation: str, count: int) -> list[Secret]:
+        """For an audit, each with the output that this peer must give."""
+        return [
+            replace(secret, expected=self.program(operation, work).expected)
+            for secret, work in protocol(operation).audited_work(count)
+        ]
 
     def version(self) -> str:
         """The library's name and version. Raises if it is absent."""
@@ -118,13 +129,20 @@ class Choice:
         )
 
 
+def protocol(name: str) -> Protocol:
+    """Peers offer only protocols."""
+    found = operations.OPERATIONS[name]
+    assert isinstance(found, Protocol)
+    return found
+
+
 def isas_of(name: str) -> set[str]:
     return {each.isa for each in catalogue.find(name)[1].builds}
 
 
 def operation_of(name: str, operation: str) -> str:
     """The operation's own spelling, if the peer has it."""
-    peer, operation = catalogue.find(name)[1], resolve(operation, jobs.OPERATIONS, "operation")
+    peer, operation = catalogue.find(name)[1], operations.named(operation).name
     if operation not in peer.operations:
         raise UnfitError(
             f"Peer {peer.name} has no {operation}. Choose from: {', '.join(peer.operations)}."

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from radixlab.experiments.ledger import HASH_DIGITS, Entry, Ledger, short_hash
 from radixlab.experiments.peers.programs import Job
-from radixlab.experiments.records import sources_hash
+from radixlab.experiments.recorded.gem5_records import sources_hash
+from radixlab.experiments.recorded.ledger import HASH_DIGITS, Entry, Ledger, short_hash
 from radixlab.models.core import Core
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import engine as pipeline

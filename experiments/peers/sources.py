@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 
 from radixlab.models.errors import UnavailableError
-from radixlab.sim import tools
+from radixlab.sim.program import tools
 
 MAX_ARCHIVE_BYTES = 100 * 10**6
 TOOL_SECONDS = 900

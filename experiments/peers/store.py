@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from radixlab.experiments.peers.base import Library
-from radixlab.sim import cache
+from radixlab.sim.program import cache
 
 FORMAT = 1
 

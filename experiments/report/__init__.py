@@ -8,10 +8,10 @@ from typing import get_args
 
 from pydantic import ValidationError
 
-from radixlab.experiments import charts, claims, plots
-from radixlab.experiments.report import scorecard, templates
-from radixlab.experiments.results import Cell, Table, Verdict
+from radixlab.experiments.report import charts, exports, plots, scorecard, templates
 from radixlab.experiments.runner import Experiment
+from radixlab.experiments.table import claims
+from radixlab.experiments.table.results import Cell, Table, Verdict
 from radixlab.models import output
 from radixlab.models.errors import UsageError
 
@@ -94,7 +94,11 @@ def _files(table: Table) -> dict[str, bytes]:
 
 def _texts(table: Table) -> dict[str, bytes]:
     # Without the byte-order mark, Excel reads labels such as M²⁻ in a legacy encoding.
-    texts = {"csv": "\ufeff" + table.csv(), "md": table.markdown(), "tex": table.latex()}
+    texts = {
+        "csv": "\ufeff" + table.csv(),
+        "md": exports.markdown(table),
+        "tex": exports.latex(table),
+    }
     return {ending: text.encode() for ending, text in texts.items()}
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from radixlab.experiments.results import Table
+from radixlab.experiments.table.results import Table
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&#~$@]|:(?=//)|(?<=www)\.")
 _MARKDOWN_LIST = re.compile(r"^([-+=]|\d+[.)](?= ))")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from radixlab.experiments import definition
-from radixlab.experiments.results import Outcome, Subject, Table, Verdict
+from radixlab.experiments.table import definition
+from radixlab.experiments.table.results import Outcome, Subject, Table, Verdict
 
 SUBJECTS: dict[Subject, str] = {
     "model": "The model, running their code",

@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from radixlab import models, rtl, sim, sw
-from radixlab.experiments import kernels, units
+from radixlab.experiments.request import kernel, units
 from radixlab.models.core import Core, InOrderCore, OutOfOrderCore
 from radixlab.models.errors import UsageError
-from radixlab.sim import cache
+from radixlab.sim.program import cache
 
 MAX_POINTS = 50_000
 # Every sweep has these axes. It has one more for each option and each parameter of the core.
@@ -77,5 +77,5 @@ def unpack(content: dict[str, Any]) -> Core:
 def code_version() -> str:
     """The release, and a hash of the sources that decide a row, since checkouts share a release."""
     folders = [Path(str(package.__file__)).parent for package in (models, sw, sim, rtl)]
-    files = [Path(kernels.__file__), Path(units.__file__), Path(__file__).with_name("task.py")]
+    files = [Path(kernel.__file__), Path(units.__file__), Path(__file__).with_name("task.py")]
     return f"{version('radixlab')}+{cache.code_digest(*folders, *files)[:12]}"

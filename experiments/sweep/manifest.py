@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from radixlab.experiments.sweep import grid
 from radixlab.experiments.sweep.task import Outcome
 from radixlab.models.errors import UsageError
-from radixlab.sim import cache, tools
+from radixlab.sim.program import cache, tools
 
 MAX_FILE_BYTES = 64 << 20
 _HASHES = ("code_hash", "core_hash", "engine_version")

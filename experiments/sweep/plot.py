@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from radixlab.experiments.plots import STYLE
+from radixlab.experiments.report.plots import STYLE
 from radixlab.experiments.sweep import grid
 from radixlab.experiments.sweep.table import Row
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from radixlab.experiments import typed_options
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.request import typed_options
+from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.experiments.sweep import grid, parameters, values
 from radixlab.experiments.sweep.grid import AXES, OPTION, PARAMETER, Sweep
 from radixlab.models.core import Core, load_core
@@ -16,10 +16,9 @@ from radixlab.models.prime import P25519, Prime
 from radixlab.models.toml_file import read_toml
 from radixlab.sim.engines import ENGINES
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.jobs import OPERATIONS
-from radixlab.sw.options import OPTIONS
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.options import STORED_OPTIONS, migrated
 from radixlab.sw.representation import FORMS
-from radixlab.sw.suites import PROTOCOLS
 
 EXAMPLES = Path(__file__).parent / "examples"
 
@@ -71,14 +70,14 @@ def _sweep(content: dict[str, Any], path: Path) -> Sweep:
             axes[axis] = values.listed(value, ranges=axis != "prime")
     grid.check_size(map(len, axes.values()))
 
-    readers = _READERS | {OPTION + key: values.option(key) for key in OPTIONS}
+    readers = _READERS | {OPTION + key: values.option(key) for key in STORED_OPTIONS}
     _read_axes(axes, readers)
     if "prime" not in content:
-        own = (PROTOCOLS[op].curve.prime if op in PROTOCOLS else P25519 for op in axes["operation"])
+        own = (OPERATIONS[op].prime for op in axes["operation"])
         axes["prime"] = list(dict.fromkeys(map(str, own)))
     cores = _Cores(path.parent)
     if "core" not in content:
-        usual = [Kernel(b).default_core(e) for b in axes["backend"] for e in axes["engine"]]
+        usual = [KernelRequest(b).default_core(e) for b in axes["backend"] for e in axes["engine"]]
         axes["core"] = [core.name for core in usual]
     _read_axes(axes, {"core": cores.label, "schedule_for": values.or_auto(cores.label)})
 
@@ -98,7 +97,8 @@ def _sweep(content: dict[str, Any], path: Path) -> Sweep:
 
 def _check_use(axes: dict[str, list[Any]]) -> None:
     options = grid.under(OPTION, axes).items()
-    typed_options.check_use(((k, v) for k, each in options for v in each), axes["operation"])
+    given = (pair for key, each in options for v in each for pair in migrated({key: v}).items())
+    typed_options.check_use(given, axes["operation"])
     code_is_fixed = None not in axes["schedule_for"]
     if grid.under(PARAMETER, axes) and code_is_fixed and axes["engine"] == ["native"]:
         raise UsageError(
@@ -143,14 +143,14 @@ def _parameters(typed: dict[str, list[Any]], cores: list[Core]) -> dict[str, lis
 
 
 def _key(typed: str) -> str:
-    if typed in OPTIONS:
+    if typed in STORED_OPTIONS:
         raise UsageError(f"'{typed}' is an option. Put it under [options].")
     return resolve(typed, _KEYS, "key")
 
 
 def _option(typed: str) -> str:
     _check_not_misplaced(typed)
-    return resolve(typed, OPTIONS, "option")
+    return resolve(typed, STORED_OPTIONS, "option")
 
 
 def _check_not_misplaced(key: str) -> None:

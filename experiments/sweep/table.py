@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from radixlab.experiments.results import inert
 from radixlab.experiments.sweep import grid
 from radixlab.experiments.sweep.task import Outcome
+from radixlab.experiments.table.results import inert
 
 if TYPE_CHECKING:
     import pandas

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.experiments.sweep import grid
 from radixlab.models.core import Core
 from radixlab.models.errors import ProofError, RadixlabError, UnavailableError, UsageError
 from radixlab.sim import engines
+from radixlab.sw.options import migrated
 
 
 class Task(BaseModel, frozen=True):
@@ -61,8 +62,8 @@ def measure(task: Task) -> Outcome:
 
 def _measure(task: Task, known: dict[str, Any]) -> None:
     point = task.point
-    options, changes = grid.under(grid.OPTION, point), grid.under(grid.PARAMETER, point)
-    kernel = Kernel(point["backend"], point["prime"], point["limbs"], point["form"], options)
+    options, changes = migrated(grid.under(grid.OPTION, point)), grid.under(grid.PARAMETER, point)
+    kernel = KernelRequest(point["backend"], point["prime"], point["limbs"], point["form"], options)
     target = core = kernel.reshape(_core(task.cores[point["core"]], json.dumps(changes)))
     if point["schedule_for"] is not None:
         target = kernel.reshape(_core(task.cores[point["schedule_for"]]))

@@ -6,8 +6,8 @@ from typing import Any
 
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
-from radixlab.sw.options import OPTIONS
-from radixlab.sw.spec import MAX_LIMBS
+from radixlab.sw.kernels.choosing import MAX_LIMBS
+from radixlab.sw.options import OPTIONS, STORED_OPTIONS
 
 MAX_VALUES = 1000
 _RANGE = re.compile(r"(\d{1,9})\s*(?:\.\.\.?|to|[-\u2010-\u2015\u2212])\s*(\d{1,9})")
@@ -75,7 +75,7 @@ def switch(value: object) -> bool:
 
 def option(key: str) -> Reader:
     def read(value: object) -> str | int:
-        text = OPTIONS[key].read(key, value)
+        text = STORED_OPTIONS[key].read(key, value)
         return int(text) if text.isdigit() else text
 
     return read

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from radixlab.models.core_schema import Table
+from radixlab.models.core.schema import Table
 
 WHOLE_PRODUCT_BITS = 32
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program
 from radixlab.models.secrets import Secret
-from radixlab.sim import build
 from radixlab.sim.audit import events
 from radixlab.sim.audit.effects import Leak
 from radixlab.sim.audit.events import Events, Kind, Observer
@@ -23,6 +22,7 @@ from radixlab.sim.audit.riscv import observer as riscv
 from radixlab.sim.audit.tracking import Residue, Tracking
 from radixlab.sim.audit.x86 import observer as x86
 from radixlab.sim.harness.process import check_output
+from radixlab.sim.program import build
 
 LARGEST_SECRET_BYTES = 1 << 20
 # The engines time the third call of `bench`. Our own programs keep no state that steers them.

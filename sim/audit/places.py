@@ -13,9 +13,10 @@ from elftools.elf.sections import SymbolTableSection
 
 from radixlab.models.program import Program
 from radixlab.models.vmul import assembler
-from radixlab.sim import build, harness, tools
+from radixlab.sim import harness
 from radixlab.sim.audit.events import Observer
-from radixlab.sim.build import Executable
+from radixlab.sim.program import build, tools
+from radixlab.sim.program.build import Executable
 
 _BENCH_HEADER = Path(harness.__file__).with_name("bench.h")
 

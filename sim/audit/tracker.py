@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from radixlab.sim import cache, cxx
 from radixlab.sim.audit.effects import LEAKS, Cells, Leak
 from radixlab.sim.audit.events import KIND_SHIFT, VALUE_MASK, Events, Kind, Observer
+from radixlab.sim.program import cache, cxx
 
 _SOURCE = Path(__file__).parent / "cpp" / "tracker.cpp"
 # The result, and then the arguments.

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from radixlab.models.core import Core, core_names, load_core
-from radixlab.models.core_schema import Cpuid
-from radixlab.models.core_text import toml_lines
-from radixlab.sim import host
+from radixlab.models.core.schema import Cpuid
+from radixlab.models.core.text import toml_lines
 from radixlab.sim.calibration.fitting import Change
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.native.samples import SMALLEST_SHARE_OF_WIDTH
 
 

@@ -6,9 +6,9 @@ from itertools import combinations
 from typing import Any
 
 from radixlab.models.core import OutOfOrderCore
-from radixlab.models.core_schema import InstructionGroup
+from radixlab.models.core.schema import InstructionGroup
 from radixlab.models.errors import UsageError
-from radixlab.sim import microbench, probes
+from radixlab.sim.calibration import microbench, probes
 from radixlab.sim.calibration.readings import Reading, agree, on_model, rate
 
 # By dotted key, as `Core.override` takes them.

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
-from radixlab.sim import probes
+from radixlab.sim.calibration import probes
+from radixlab.sim.calibration.microbench import Microbenchmark
 from radixlab.sim.engines import measure
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.microbench import Microbenchmark
 from radixlab.sim.native.engine import DEADLINE_SECONDS
 
 TOLERANCE = 0.05

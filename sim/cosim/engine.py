@@ -9,12 +9,12 @@ from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.models.vmul.unit import Unit
-from radixlab.sim import build, cache
 from radixlab.sim.cosim import timing, verilated
 from radixlab.sim.harness.process import check_output
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import engine as pipeline
 from radixlab.sim.pipeline.riscv import tracer
+from radixlab.sim.program import build, cache
 from radixlab.sim.spike import script
 from radixlab.sim.spike.launcher import Machine
 

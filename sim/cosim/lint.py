@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from radixlab.models.vmul.unit import Unit
-from radixlab.sim import cxx
 from radixlab.sim.cosim import verilated
+from radixlab.sim.program import cxx
 from radixlab.sim.spike import extension, launcher
 
 _STRICT = ("-fsyntax-only", "-Wall", "-Wextra", "-Werror")

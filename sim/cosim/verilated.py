@@ -11,7 +11,8 @@ from pathlib import Path
 from radixlab.models.errors import RadixlabError
 from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design
-from radixlab.sim import cache, cxx, pipeline, tools
+from radixlab.sim import pipeline
+from radixlab.sim.program import cache, cxx, tools
 from radixlab.sim.spike import extension
 
 SOURCES = Path(__file__).parent / "cpp"

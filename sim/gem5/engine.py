@@ -8,11 +8,12 @@ from pathlib import Path
 from radixlab.models.core import Core, core_names, load_core
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, cache, engines
+from radixlab.sim import engines
 from radixlab.sim.gem5 import launcher, mapping, statistics, support
 from radixlab.sim.gem5.classes import REPRESENTATIVES
 from radixlab.sim.harness import process
 from radixlab.sim.measurement import Measurement
+from radixlab.sim.program import build, cache
 
 # Two calls of ten million instructions, as many as `pipeline` takes, and some to set up.
 INSTRUCTION_LIMIT = 25_000_000

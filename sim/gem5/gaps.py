@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import RadixlabError
-from radixlab.sim import microbench
+from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim import cache, tools
+from radixlab.sim.program import cache, tools
 
 CONFIGURATION = Path(__file__).with_name("configuration.py")
 VARIABLES = {"x86-64": "GEM5_X86", "rv64": "GEM5_RISCV"}

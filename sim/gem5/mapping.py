@@ -7,7 +7,7 @@ gem5's own delays; tests read each figure that depends on one back with a microb
 from typing import Any
 
 from radixlab.models.core import Core, InOrderCore, OutOfOrderCore
-from radixlab.models.core_schema import Cache
+from radixlab.models.core.schema import Cache
 from radixlab.sim.gem5.classes import OperationClass, operation_classes
 
 Parameters = dict[str, Any]

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from radixlab.models.errors import UsageError
-from radixlab.sim.build import Executable
+from radixlab.sim.program.build import Executable
 
 VEX = "it has no AVX, and runs some VEX instructions as their SSE forms, with wrong results"
 _BMI = "it has no BMI or ADX"

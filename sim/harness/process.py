@@ -13,8 +13,9 @@ from typing import Literal, NoReturn
 
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program
-from radixlab.sim import host, loader
-from radixlab.sim.build import Executable, build
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import loader
+from radixlab.sim.program.build import Executable, build
 
 PATIENCE_SECONDS = 10.0
 _HEADER = struct.Struct("<QQ")

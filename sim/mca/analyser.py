@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass
 
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim import tools
 from radixlab.sim.pipeline.trace import Instruction, Trace
+from radixlab.sim.program import tools
 
 OLDEST_LLVM = 19  # The first with -call-latency.
 RUN_SECONDS = 300

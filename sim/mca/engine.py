@@ -5,12 +5,12 @@ from pathlib import Path
 from radixlab.models.core import Core, core_names, load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, cache
 from radixlab.sim.harness import process
 from radixlab.sim.mca import analyser
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline.trace import X87_STACK, Trace
 from radixlab.sim.pipeline.x86 import tracer
+from radixlab.sim.program import build, cache
 
 LONGEST_STREAM = 2_000_000  # llvm-mca takes about 1 kB for each.
 _NOTE = (

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host
 from radixlab.sim.harness import process
 from radixlab.sim.harness.process import Message
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.native import chain, cpus
 from radixlab.sim.native.samples import NARROWEST_WIDTH, SAMPLE, Samples
+from radixlab.sim.program import build, cache
 
 PROCESSES = 5
 PERCENTILE = 25

@@ -4,24 +4,24 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models import core as core_module
-from radixlab.models import core_schema, core_vocabulary
-from radixlab.models.core import Core, core_names
+from radixlab.models.core import Core, core_names, schema, vocabulary
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host, idle
 from radixlab.sim.harness import process
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import model
 from radixlab.sim.pipeline.riscv import custom
 from radixlab.sim.pipeline.riscv import tracer as riscv
 from radixlab.sim.pipeline.trace import Trace
 from radixlab.sim.pipeline.x86 import tracer as x86
+from radixlab.sim.program import build, cache, idle
 from radixlab.sim.spike import engine as spike
 from radixlab.sim.spike import launcher
 
 
 def version() -> str:
-    timed = (core_module, core_schema, core_vocabulary, host)
+    timed = (core_module, schema, vocabulary, host)
     modules = (Path(str(module.__file__)) for module in timed)
     return cache.code_digest(Path(__file__).parent, *modules)[:12]
 

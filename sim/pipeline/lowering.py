@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radixlab.models.core import Core, OutOfOrderCore
-from radixlab.models.core_schema import Cache
+from radixlab.models.core.schema import Cache
 from radixlab.sim.pipeline import records
 from radixlab.sim.pipeline.records import UopKind
 from radixlab.sim.pipeline.trace import (

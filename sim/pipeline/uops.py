@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from radixlab.models.core import OutOfOrderCore
-from radixlab.models.core_schema import InstructionGroup, Role
+from radixlab.models.core.schema import InstructionGroup, Role
 from radixlab.sim.pipeline.records import HORIZON, UopKind
 from radixlab.sim.pipeline.trace import FLAGS, X87_STACK, Idiom, Instruction
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 from radixlab.models.core import Core
 from radixlab.models.program import Program
-from radixlab.sim import build, cache
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline.riscv import tracer
+from radixlab.sim.program import build, cache
 from radixlab.sim.spike import launcher, script
 from radixlab.sim.spike.launcher import Machine
 

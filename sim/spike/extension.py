@@ -9,7 +9,7 @@ from pathlib import Path
 from radixlab.models.errors import UnavailableError
 from radixlab.models.vmul import isa
 from radixlab.models.vmul.unit import Unit
-from radixlab.sim import build, cache, cxx
+from radixlab.sim.program import build, cache, cxx
 
 NAME = "xvmul"
 OBSERVER = "xobserver"

@@ -17,8 +17,9 @@ from typing import IO
 
 from radixlab.models.errors import RadixlabError, UnavailableError, UsageError
 from radixlab.models.vmul.unit import Unit
-from radixlab.sim import cache, host, tools
-from radixlab.sim.build import Executable
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import cache, tools
+from radixlab.sim.program.build import Executable
 from radixlab.sim.spike import extension
 
 # The monitor's instruction limits end a run long before this. It is for a Spike that is stuck.

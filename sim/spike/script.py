@@ -13,8 +13,8 @@ from typing import IO
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.models.vmul import isa
-from radixlab.sim import build
 from radixlab.sim.pipeline.riscv import decode
+from radixlab.sim.program import build
 from radixlab.sim.spike import extension, launcher
 from radixlab.sim.spike.launcher import Machine
 

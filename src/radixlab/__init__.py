@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 from radixlab.models.errors import RadixlabError
 
 if TYPE_CHECKING:
-    from radixlab.api import build, cache, cycles, eval, experiment, prove, sweep, unit
-    from radixlab.auditing import audit
-    from radixlab.calibrating import calibrate
-    from radixlab.explaining import explain
-    from radixlab.inventory import core, doctor, list
-    from radixlab.teaching import lab
-    from radixlab.tuning import tune
+    from radixlab.api.auditing import audit
+    from radixlab.api.calibrating import calibrate
+    from radixlab.api.explaining import explain
+    from radixlab.api.generating import build, prove, unit
+    from radixlab.api.inventory import cache, core, doctor, list
+    from radixlab.api.running import cycles, eval
+    from radixlab.api.tables import experiment, sweep
+    from radixlab.api.teaching import lab
+    from radixlab.api.tuning import tune
 
 __all__ = [
     "RadixlabError",
@@ -39,11 +41,12 @@ __all__ = [
 _MODULES = {
     "audit": "auditing",
     "calibrate": "calibrating",
-    "core": "inventory",
-    "doctor": "inventory",
     "explain": "explaining",
+    **dict.fromkeys(("build", "prove", "unit"), "generating"),
+    **dict.fromkeys(("cache", "core", "doctor", "list"), "inventory"),
+    **dict.fromkeys(("cycles", "eval"), "running"),
+    **dict.fromkeys(("experiment", "sweep"), "tables"),
     "lab": "teaching",
-    "list": "inventory",
     "tune": "tuning",
 }
 
@@ -51,10 +54,9 @@ _MODULES = {
 if not TYPE_CHECKING:
     # Loaded on first use, so that `--help`, or importing one layer, does not import them all.
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'radixlab' has no attribute '{name}'")
-        module = _MODULES.get(name, "api")
-        return getattr(import_module(f"radixlab.{module}"), name)
+        return getattr(import_module(f"radixlab.api.{_MODULES[name]}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radixlab.experiments import definition
-from radixlab.experiments.hardware import exporting, machine, store
+from radixlab.experiments import exporting
+from radixlab.experiments.hardware import machine, store
 from radixlab.experiments.hardware.machine import Machine
 from radixlab.experiments.runner import Progress, Runner, read_all
+from radixlab.experiments.table import definition
 from radixlab.models import output
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sim import host
+from radixlab.sim.isa.x86 import host
 
 if TYPE_CHECKING:
     import pandas

@@ -10,12 +10,12 @@ from radixlab.sw.machine.assignment import assign
 from radixlab.sw.machine.code import Instruction, Lowered
 from radixlab.sw.machine.costs import Costs
 from radixlab.sw.machine.data_flow import check_data_flow
+from radixlab.sw.machine.knobs import PLAIN, Knobs
 from radixlab.sw.machine.ordering import just_in_time
 from radixlab.sw.machine.outlining import outlined
 from radixlab.sw.machine.scheduling import schedule
 from radixlab.sw.machine.spilling import spill
 from radixlab.sw.machine.target import Target
-from radixlab.sw.machine.variant import PLAIN, Variant
 
 # Below this many instructions, saving and restoring registers can cost more than it gains.
 SHORT_ROUTINE = 400
@@ -43,19 +43,19 @@ IN_ORDER_FLOATS = [Strategy(5, 48, False, backwards=120), Strategy(3, 24, False,
 
 
 def compile_routine(
-    routine: Routine, target: Target, core: Core | None, variant: Variant = PLAIN
+    routine: Routine, target: Target, core: Core | None, knobs: Knobs = PLAIN
 ) -> str:
     """Assembly, scheduled for `core`, or in the order of the formulas if there is none."""
-    lowered = _with_equivalents(target.lower(routine), target, variant)
+    lowered = _with_equivalents(target.lower(routine), target, knobs)
     if core and _is_too_long(lowered, core, routine.datapath) and (calls := outlined(routine)):
         parts = {call.routine.name: call.routine for call in calls}
-        texts = (compile_routine(part, target.local(), core, variant) for part in parts.values())
+        texts = (compile_routine(part, target.local(), core, knobs) for part in parts.values())
         return "\n".join((target.caller(routine, calls), *texts))
     registers = len(target.registers(routine))
     if core is None:
-        code = _assigned(spill(lowered, target, registers), registers, routine, variant)
+        code = _assigned(spill(lowered, target, registers), registers, routine, knobs)
     else:
-        candidates = _candidates(routine, lowered, target, core, variant)
+        candidates = _candidates(routine, lowered, target, core, knobs)
         _, code, lowered = min(candidates, key=lambda c: c[0])
     check_data_flow(code, lowered)
     return target.function(routine, code, lowered.constants)
@@ -73,30 +73,34 @@ def _is_too_long(lowered: Lowered, core: Core, datapath: Datapath) -> bool:
     return bool(3 * slots > 2 * cache.sets * cache.ways * cache.line_uops)
 
 
-def _with_equivalents(lowered: Lowered, target: Target, variant: Variant) -> Lowered:
-    share, draw = variant.value("exchanged", 0) / 9, variant.draws("exchanged")
+def _with_equivalents(lowered: Lowered, target: Target, knobs: Knobs) -> Lowered:
+    share, draw = knobs.equivalents / 9, knobs.draws("equivalents")
     chosen = [target.equivalent(i) if draw() < share else i for i in lowered.instructions]
     return replace(lowered, instructions=chosen)
 
 
-def _varied(strategy: Strategy, variant: Variant, lowered: Lowered) -> Strategy:
+def _varied(strategy: Strategy, knobs: Knobs, lowered: Lowered) -> Strategy:
     has_flags = any(instruction.glued for instruction in lowered.instructions)
     return Strategy(
-        variant.value("reserve", strategy.reserve),
-        variant.value("window", strategy.window),
-        strategy.critical_first != (variant.digit("reserve") >= 5),
-        variant.value("borrow", strategy.borrow),
+        _or(knobs.reserved_registers, strategy.reserve),
+        _or(knobs.lookahead, strategy.window),
+        strategy.critical_first != knobs.other_priority,
+        _or(knobs.borrowed_registers, strategy.borrow),
         # The backward pass would tear a chain of flags apart.
-        0 if has_flags else variant.value("backwards", strategy.backwards),
+        0 if has_flags else _or(knobs.backward_window, strategy.backwards),
     )
 
 
+def _or(chosen: int | None, usual: int) -> int:
+    return usual if chosen is None else chosen
+
+
 def _assigned(
-    code: list[Instruction], registers: int, routine: Routine, variant: Variant
+    code: list[Instruction], registers: int, routine: Routine, knobs: Knobs
 ) -> list[Instruction]:
     # gem5 makes a copy between vector registers wait for its destination's old value.
     rotate = routine.datapath.lanes > 1
-    return assign(code, registers, rotate != bool(variant.digit("allocation") % 2))
+    return assign(code, registers, rotate != knobs.other_assignment)
 
 
 def _strategies(core: Core, datapath: Datapath) -> list[Strategy]:
@@ -108,7 +112,7 @@ def _strategies(core: Core, datapath: Datapath) -> list[Strategy]:
 
 
 def _candidates(
-    routine: Routine, lowered: Lowered, target: Target, core: Core, variant: Variant
+    routine: Routine, lowered: Lowered, target: Target, core: Core, knobs: Knobs
 ) -> Iterator[tuple[int, list[Instruction], Lowered]]:
     """Schedules, each with its cycles if the core issued it strictly in order."""
     names, costs = target.registers(routine), Costs(core, routine.datapath)
@@ -116,21 +120,19 @@ def _candidates(
     budgets = {len(names)}
     if core.in_order and len(lowered.instructions) < SHORT_ROUTINE:
         budgets |= set(range(unsaved, len(names), 3))
-    strategies = [_varied(each, variant, lowered) for each in _strategies(core, routine.datapath)]
+    strategies = [_varied(each, knobs, lowered) for each in _strategies(core, routine.datapath)]
     for registers in sorted(budgets):
         for strategy in dict.fromkeys(strategies):
-            start, how = lowered, (strategy.window, strategy.critical_first, variant)
+            start, how = lowered, (strategy.window, strategy.critical_first, knobs)
             if strategy.backwards:
                 start = just_in_time(lowered, costs, strategy.backwards)
             if strategy.borrow:
-                spilled = spill(start, target, registers, variant)
+                spilled = spill(start, target, registers, knobs)
                 roomy, _ = schedule(spilled, start, costs, registers + strategy.borrow, *how)
                 start = start.in_order_of(roomy)
-            spilled = spill(
-                start, target, registers - min(strategy.reserve, registers // 4), variant
-            )
+            spilled = spill(start, target, registers - min(strategy.reserve, registers // 4), knobs)
             code, cycles = schedule(spilled, start, costs, registers, *how)
-            code = _assigned(code, registers, routine, variant)
+            code = _assigned(code, registers, routine, knobs)
             saved = {r for instruction in code for r in instruction.results if r >= unsaved}
             yield cycles + 2 * len(saved), code, start
 

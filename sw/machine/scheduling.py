@@ -13,7 +13,7 @@ from radixlab.models.core import Core
 from radixlab.sw.ir.routine import Address
 from radixlab.sw.machine.code import Instruction, Lowered
 from radixlab.sw.machine.costs import Cost, Costs
-from radixlab.sw.machine.variant import PLAIN, Variant
+from radixlab.sw.machine.knobs import PLAIN, Knobs
 
 
 @dataclass(eq=False)
@@ -197,12 +197,12 @@ def schedule(
     registers: int,
     window: int,
     critical_first: bool,
-    variant: Variant = PLAIN,
+    knobs: Knobs = PLAIN,
 ) -> tuple[list[Instruction], int]:
     """The reordered code, and its cycles if the core issued it strictly in order."""
     units = _units(code, costs)
     _link(units, lowered)
-    reach, draw = variant.value("jitter", 0), variant.draws("jitter")
+    reach, draw = knobs.jitter, knobs.draws("jitter")
     for unit in units:
         unit.jitter = reach * draw()
     scheduler = _Scheduler(units, costs.core, registers, window)

@@ -11,16 +11,16 @@ from itertools import count
 from radixlab.models.errors import ProofError
 from radixlab.sw.ir.routine import Address
 from radixlab.sw.machine.code import OPERANDS, SPILLS, Form, Instruction, Lowered
+from radixlab.sw.machine.knobs import PLAIN, Knobs
 from radixlab.sw.machine.target import Target
-from radixlab.sw.machine.variant import PLAIN, Variant
 
 
 class _Spiller:
-    def __init__(self, code: Lowered, target: Target, registers: int, variant: Variant) -> None:
+    def __init__(self, code: Lowered, target: Target, registers: int, knobs: Knobs) -> None:
         self.code, self.target, self.registers = code, target, registers
         self.homes = dict(code.homes)
-        self.clean_weight = variant.value("clean_weight", 8) / 4
-        blur, draw = variant.value("allocation", 0) / 8, variant.draws("allocation")
+        self.clean_weight = knobs.clean_weight / 4
+        blur, draw = knobs.spill_noise / 8, knobs.draws("spill_noise")
         self.weights: dict[int, float] = defaultdict(lambda: 1 + blur * draw())
         self.resident: dict[int, int] = {}
         self.uses: dict[int, deque[int]] = defaultdict(deque)
@@ -203,7 +203,5 @@ def _fold_single_loads(code: list[Instruction], lowered: Lowered) -> list[Instru
     return [i for i in output if not (i.loads and i.results[0] in folded)]
 
 
-def spill(
-    code: Lowered, target: Target, registers: int, variant: Variant = PLAIN
-) -> list[Instruction]:
-    return _fold_single_loads(_Spiller(code, target, registers, variant).run(), code)
+def spill(code: Lowered, target: Target, registers: int, knobs: Knobs = PLAIN) -> list[Instruction]:
+    return _fold_single_loads(_Spiller(code, target, registers, knobs).run(), code)

@@ -3,13 +3,15 @@ import hashlib
 import pytest
 
 import radixlab
-from radixlab.experiments import cells, computed, definition, recorder
-from radixlab.experiments.references import REFERENCES
-from radixlab.experiments.results import Cell
+from radixlab.experiments.table import cells, computed, definition
+from radixlab.experiments.table.references import REFERENCES
+from radixlab.experiments.table.results import Cell
+from radixlab.experiments.upkeep import record_gem5
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sim import engines, host
-from radixlab.sim.source import program_from_file
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program.source import program_from_file
 from radixlab.sw.backends import BACKENDS
 
 ROWS = definition.shipped("model-accuracy").program_rows
@@ -109,9 +111,9 @@ def test_an_unknown_part_or_reference_is_named(tmp_path):
 
 def test_records_for_the_host_column_do_not_depend_on_the_host(monkeypatch):
     monkeypatch.setattr(definition, "names", lambda: ["model-accuracy"])
-    monkeypatch.setattr(recorder, "_can_be_recorded", lambda program, core: True)
+    monkeypatch.setattr(record_gem5, "_can_be_recorded", lambda program, core: True)
     monkeypatch.setattr("radixlab.models.core.host_core", lambda: load_core("skylake"))
-    assert {core.name for _, core in recorder.wanted().values()} == {"zen3", "zen4"}
+    assert {core.name for _, core in record_gem5.wanted().values()} == {"zen3", "zen4"}
 
 
 @pytest.mark.parametrize("name", ["sandybridge", "haswell", "skylake", "zen3", "zen4", "zen5"])

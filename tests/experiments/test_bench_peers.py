@@ -1,5 +1,5 @@
-from radixlab.experiments import bench_peers
-from radixlab.experiments.bench_peers import OURS, Timings
+from radixlab.experiments.upkeep import bench_peers
+from radixlab.experiments.upkeep.bench_peers import OURS, Timings
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.sim.pipeline.trace import Instruction, Trace

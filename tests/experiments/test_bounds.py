@@ -1,6 +1,6 @@
 import pytest
 
-from radixlab.experiments.bounds import port_bound
+from radixlab.experiments.analysis.bounds import port_bound
 from radixlab.models.core import load_core
 
 SERIAL = {"mul": 25, "imul": 4, "add": 20, "adc": 20}

@@ -1,9 +1,9 @@
 import pytest
 
 import radixlab
-from radixlab.experiments import cells, definition
 from radixlab.experiments.report import scorecard
-from radixlab.experiments.results import Cell
+from radixlab.experiments.table import cells, definition
+from radixlab.experiments.table.results import Cell
 from radixlab.models.errors import UsageError
 
 TABLE = """

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import radixlab
-from radixlab.experiments import cells, charts, definition, pareto, report
+from radixlab.experiments import report
+from radixlab.experiments.report import charts
 from radixlab.experiments.runner import Experiment
+from radixlab.experiments.table import cells, definition, pareto
 from radixlab.models.errors import UsageError
 
 PUBLISHED = """

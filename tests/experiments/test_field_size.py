@@ -1,10 +1,11 @@
 import pytest
 
 import radixlab
-from radixlab.experiments import charts, definition
+from radixlab.experiments.report import charts
 from radixlab.experiments.sweep import reading
+from radixlab.experiments.table import definition
 from radixlab.models.errors import UsageError
-from radixlab.sim import host
+from radixlab.sim.isa.x86 import host
 
 TABLE = """
 format = 1

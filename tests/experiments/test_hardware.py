@@ -9,8 +9,10 @@ import radixlab
 from radixlab import cli, hardware
 from radixlab.experiments.hardware import machine, store
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim import build, engines, host
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
+from radixlab.sim.program import build
 
 TABLE = """
 format = 1

@@ -1,7 +1,7 @@
 import pytest
 
-from radixlab.experiments import idle_keys
 from radixlab.experiments.runner import read_all
+from radixlab.experiments.table import idle_keys
 from radixlab.models.errors import UsageError
 
 KERNEL = 'kind = "kernel", operation = "mul", backend = "x64"'

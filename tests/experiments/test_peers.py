@@ -7,18 +7,22 @@ import pytest
 from pytest import approx
 
 import radixlab
-from radixlab.experiments import definition, recorder
-from radixlab.experiments import records as gem5_records
-from radixlab.experiments.peers import catalogue, code_paths, make, measuring, records, sources
-from radixlab.experiments.peers import recorder as peer_recorder
+from radixlab.experiments.analysis import code_paths
+from radixlab.experiments.peers import catalogue, make, measuring, records, sources
 from radixlab.experiments.peers.base import Build, Library, Peer
 from radixlab.experiments.peers.programs import AbsentError, Choice
-from radixlab.models import ed25519
+from radixlab.experiments.recorded import gem5_records
+from radixlab.experiments.table import definition
+from radixlab.experiments.upkeep import record_gem5
+from radixlab.experiments.upkeep import record_peers as peer_recorder
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
-from radixlab.sim import engines, host
+from radixlab.models.reference import ed25519
+from radixlab.sim import engines
 from radixlab.sim.gem5 import launcher
-from radixlab.sw import protocols
+from radixlab.sim.isa.x86 import host
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.operations.kinds.schemes import SIGNATURES
 
 PEERS = ("libsodium", "openssl", "lib25519", "lib25519-maax", "amd64-51", "s2n-bignum")
 BUILDS = [
@@ -116,7 +120,7 @@ def test_a_driver_passes_on_a_rejection(name):
     large = int.from_bytes(signature[32:], "little") + ed25519.ORDER
     cases = [(message, signature), (b"!" + message[1:], signature)]
     cases += [(message, signature[:32] + large.to_bytes(32, "little"))]
-    works = (protocols.workload("ed25519-verify", (key, *case)) for case in cases)
+    works = (OPERATIONS["ed25519-verify"].workload(*(key, *case)) for case in cases)
     verdicts = [engines.execute(choice.program("ed25519-verify", work)) for work in works]
     assert verdicts == [b"\1", b"\0", b"\0"]
 
@@ -175,7 +179,7 @@ def test_a_verification_is_the_mean_of_its_signatures(toy):
     core = load_core("sandybridge")
     whole = engines.measure(Choice.of("toy", core).job("ed25519-verify").program, core)
     result = radixlab.cycles("ed25519-verify", peer="toy", core="sandybridge")
-    assert result.cycles == whole.cycles / protocols.SIGNATURES == toy.cells()["model"].value
+    assert result.cycles == whole.cycles / SIGNATURES == toy.cells()["model"].value
     assert result.statistics["code_paths"]["spin"] > 80
     assert "% in spin" in result.notes[-1]
 
@@ -226,17 +230,17 @@ def test_recording_an_absent_peer_loses_no_record(toy):
 
 def test_a_gem5_record_outlives_the_peer_but_not_its_recipe(toy, monkeypatch):
     monkeypatch.setattr(definition, "names", lambda: [str(toy.table)])
-    ((key, run),) = recorder.wanted().items()
+    ((key, run),) = record_gem5.wanted().items()
     figures = {"gem5_version": "1.2", "cpu": "O3", "micro_ops": 9}
     measured = dataclasses.replace(engines.measure(*run), cycles=80.0, statistics=figures)
     gem5_records.ledger().save([gem5_records.Record.of(*run, measured)])
     toy.remove()
-    assert list(recorder.wanted()) == [key]
-    assert toy.cells()["gem5"].value == 80 / protocols.SIGNATURES
+    assert list(record_gem5.wanted()) == [key]
+    assert toy.cells()["gem5"].value == 80 / SIGNATURES
     toy.declare(recipe="2")
     assert toy.cells()["gem5"].missing == gem5_records.STALE
     with pytest.raises(UnavailableError, match="make peers"):
-        recorder.refresh(recorder.wanted(), print)
+        record_gem5.refresh(record_gem5.wanted(), print)
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,16 @@ import pytest
 from pytest import approx
 
 import radixlab
-from radixlab.experiments import definition
 from radixlab.experiments.peers import cargo, make, measuring, records, rust
 from radixlab.experiments.peers.programs import AbsentError, Choice
-from radixlab.models import ed25519
+from radixlab.experiments.table import definition
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
-from radixlab.sim import engines, host, tools
-from radixlab.sw import protocols
+from radixlab.models.reference import ed25519
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import tools
+from radixlab.sw.operations.kinds.base import Workload
 
 ROWS = {row.label: row for row in definition.load(definition.locate("pornin")).rows}
 PEERS = [(library, peer) for library in rust.LIBRARIES for peer in library.peers]
@@ -57,7 +59,7 @@ def test_a_driver_passes_on_a_rejection(name):
     other, off_the_curve = ed25519.public_key(b"!" * 32), bytes([2]) + bytes(31)
     cases = [each + signature + message for each in (key, other, off_the_curve, key)]
     cases.append(key + signature + b"!" + message[1:])
-    work = protocols.Workload(b"", b"".join(cases), bytes([1, 0, 0, 1, 0]), 40, len(cases))
+    work = Workload(b"", b"".join(cases), bytes([1, 0, 0, 1, 0]), 40, len(cases))
     program = present(Choice.of(name, None)).program("ed25519-verify", work)
     assert engines.execute(program) == work.expected
 

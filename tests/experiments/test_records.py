@@ -4,12 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 import radixlab
-from radixlab.experiments import recorder, records
+from radixlab.experiments.recorded import gem5_records
+from radixlab.experiments.upkeep import record_gem5
 from radixlab.models.core import load_core
 from radixlab.sim import engines
 from radixlab.sim.gem5 import launcher, mapping
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.source import program_from_file
+from radixlab.sim.program.source import program_from_file
 
 TABLE = """
 format = 1
@@ -38,11 +39,11 @@ def lab(tmp_path, monkeypatch):
     source.write_text("void bench(void) {}\n")
     core.write_text(CORE)
     table.write_text(TABLE.replace("CORE", str(core)))
-    monkeypatch.setattr(records, "FILE", tmp_path / "gem5.json")
+    monkeypatch.setattr(gem5_records, "FILE", tmp_path / "gem5.json")
     monkeypatch.setattr(launcher, "find", lambda isa: None)
     monkeypatch.setattr(engines, "measure", simulate)
     run = program_from_file(source), load_core(str(core))
-    recorder.refresh({records.Key.of(*run): run}, print)
+    record_gem5.refresh({gem5_records.Key.of(*run): run}, print)
     runs.clear()
 
     def cells(**how):
@@ -52,7 +53,7 @@ def lab(tmp_path, monkeypatch):
 
 
 def test_the_shipped_records_are_those_that_the_tables_need():
-    wanted, shipped = recorder.wanted(), records.load()
+    wanted, shipped = record_gem5.wanted(), gem5_records.load()
     outdated = [
         f"{p.name} on {core.name}" for key, (p, core) in wanted.items() if key not in shipped
     ]
@@ -82,12 +83,12 @@ def test_any_change_makes_it_stale(lab, monkeypatch, change):
     else:
         monkeypatch.setattr(mapping, "_WIDEST", 4)
     cell = lab.cells()[0]
-    assert (cell.value, cell.missing) == (None, records.STALE)
+    assert (cell.value, cell.missing) == (None, gem5_records.STALE)
 
 
 def test_a_run_that_was_never_recorded_is_not_called_stale(lab):
-    records.FILE.unlink()
-    assert lab.cells()[0].missing == records.ABSENT
+    gem5_records.FILE.unlink()
+    assert lab.cells()[0].missing == gem5_records.ABSENT
 
 
 @pytest.mark.parametrize(
@@ -101,8 +102,8 @@ def test_a_gem5_runs_when_it_could_say_something_new(lab, monkeypatch, version, 
 
 def test_refreshing_runs_only_what_is_outdated_and_drops_what_is_unused(lab):
     other = dataclasses.replace(lab.run[0], name="other", input=b"1"), lab.run[1]
-    recorder.refresh({records.Key.of(*run): run for run in (lab.run, other)}, print)
-    assert len(records.load()) == 2
-    recorder.refresh({records.Key.of(*other): other}, print)
+    record_gem5.refresh({gem5_records.Key.of(*run): run for run in (lab.run, other)}, print)
+    assert len(gem5_records.load()) == 2
+    record_gem5.refresh({gem5_records.Key.of(*other): other}, print)
     assert lab.runs == ["other"]
-    assert [record.program for record in records.load().values()] == ["other"]
+    assert [record.program for record in gem5_records.load().values()] == ["other"]

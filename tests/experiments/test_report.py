@@ -6,10 +6,11 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 import radixlab
-from radixlab.experiments import report, terminal
-from radixlab.experiments.results import Cell, Heading, Line, Table
+from radixlab.experiments import report
 from radixlab.experiments.sweep.table import Results
+from radixlab.experiments.table.results import Cell, Heading, Line, Table
 from radixlab.models.output import Folder
+from radixlab.show import table as terminal
 
 
 def table(name="demo", text="row", columns=2):

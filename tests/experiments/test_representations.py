@@ -6,10 +6,13 @@ import pytest
 from rich.console import Console
 
 import radixlab
-from radixlab.experiments import cells, charts, definition, report, terminal
+from radixlab.experiments import report
+from radixlab.experiments.report import charts
 from radixlab.experiments.runner import Experiment
+from radixlab.experiments.table import cells, definition
 from radixlab.models.errors import ProofError, UsageError
-from radixlab.sw import jobs
+from radixlab.show import table as terminal
+from radixlab.sw.operations.kinds.limbs import LimbOperation
 
 SWEEP = """
 format = 1
@@ -92,7 +95,7 @@ def test_infeasible_points_give_their_reason_and_are_not_proved_again(write, mon
     (winner,) = table.winners
     assert (winner.row, winner.runner_up, winner.too_close) == ("sse2, 10", "sse2, 16", False)
     assert not winner.checked_against_hardware
-    monkeypatch.delattr(jobs, "benchmark")
+    monkeypatch.setattr(LimbOperation, "benchmark", None)
     assert radixlab.experiment(write(SWEEP))[0].records() == table.records()
 
 

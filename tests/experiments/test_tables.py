@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 
 import radixlab
-from radixlab.experiments import cells, definition, runner
+from radixlab.experiments import runner
+from radixlab.experiments.table import cells, definition
 from radixlab.models import core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
-from radixlab.sim import engines, host
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
 
 SMALL = """
 format = 1

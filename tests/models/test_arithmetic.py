@@ -3,11 +3,11 @@ from random import Random
 import pytest
 from kernels import rfc7748_vectors, spec_of
 
-from radixlab.models.curve25519 import P, x25519
 from radixlab.models.errors import UsageError
-from radixlab.models.limbs import LimbModel
 from radixlab.models.prime import P25519, Prime
-from radixlab.sw import emulation
+from radixlab.models.reference.curve25519 import P, x25519
+from radixlab.models.reference.limbs import LimbModel
+from radixlab.sw.operations import OPERATIONS
 
 
 def test_x25519_on_the_rfc_vectors():
@@ -85,7 +85,7 @@ def elements(bounds, count, random):
 @pytest.mark.parametrize("backend", ["x64", "avx"])
 def test_the_limb_model_on_many_inputs_within_the_proved_bounds(backend):
     spec, random = spec_of(backend), Random(1)
-    model, kernel = LimbModel(spec.prime, spec.radix), emulation.kernel_for("mul", spec)
+    model, kernel = LimbModel(spec.prime, spec.radix), OPERATIONS["mul"].kernel(spec)
     f, g = (model.array(elements(kernel.inputs[0].bounds, 5000, random)) for _ in "fg")
     h = model.mul(f, g)
     assert model.values(h) == [
@@ -98,10 +98,10 @@ def test_the_limb_model_on_many_inputs_within_the_proved_bounds(backend):
 @pytest.mark.parametrize("carries", ["on", "off"])
 def test_generated_kernels_give_the_limb_models_very_limbs(backend, carries):
     spec, random = spec_of(backend, chain="single", carries=carries), Random(2)
-    model, kernel = LimbModel(spec.prime, spec.radix), emulation.kernel_for("mul", spec)
+    model, kernel = LimbModel(spec.prime, spec.radix), OPERATIONS["mul"].kernel(spec)
     f, g = (elements(kernel.inputs[0].bounds, 50, random) for _ in "fg")
     h = (model.mul if carries == "on" else model.product)(model.array(f), model.array(g))
     for column, pair in enumerate(zip(f, g, strict=True)):
         inputs = {p.name: pair[p.area == "g"] for p in kernel.inputs}
-        output = emulation.expected_output("mul", spec, inputs, False)
+        output = OPERATIONS["mul"].expected(spec, inputs, False)
         assert kernel.outputs[0].read(output) == list(h[:, column])

@@ -8,7 +8,7 @@ import pytest
 from radixlab.models import core as core_module
 from radixlab.models.core import CORES, Timing, core_names, load_core
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sw.spec import choose
+from radixlab.sw.kernels.choosing import choose
 
 SANDY = load_core("sandybridge")
 SCALAR = "mov movabs lea add adc sub sbb neg not and or xor shl shr sar shld shrd mul imul cmovne"

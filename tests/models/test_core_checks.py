@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from radixlab.models import core_checks, core_keys, core_vocabulary
-from radixlab.models.core import core_names, load_core
-from radixlab.models.core_text import core_text
+from radixlab.models.core import checks, core_names, load_core, vocabulary
+from radixlab.models.core import keys as core_keys
+from radixlab.models.core.text import core_text
 from radixlab.models.errors import UsageError
-from radixlab.sim import host
+from radixlab.sim.isa.x86 import host
 
 NEW = '[instructions.new]\nuops = ["alu"]\nlatency = 1\nsource = "assumed"\n'
 
@@ -98,9 +98,9 @@ def test_a_copy_of_a_shipped_core_opens_and_all_its_names_are_known(load, name):
     assert load(core_text(name)).digest == core.digest
     keys = core_keys.listed(core.model_dump())
     typed = {key for key in keys if key[-1] in ("names", "forms", "uops", "features")}
-    core_checks.check(core, typed, name)
+    checks.check(core, typed, name)
     idle = (each for group in core.instructions.values() if not group.uops for each in group.names)
-    assert not [each for each in idle if core_vocabulary.computes(each, core.isa)]
+    assert not [each for each in idle if vocabulary.computes(each, core.isa)]
 
 
 def test_a_mechanism_may_be_turned_off_and_a_move_may_take_no_port(load):
@@ -115,4 +115,4 @@ def test_a_key_replaces_the_inherited_one_however_either_is_spelled(load):
 
 
 def test_a_file_may_name_every_feature_that_the_tracer_can_hide():
-    assert core_vocabulary.features("x86-64") >= host.OPTIONAL
+    assert vocabulary.features("x86-64") >= host.OPTIONAL

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 import radixlab
 from radixlab import cli
 from radixlab.models.core import core_names, load_core
-from radixlab.models.core_text import core_text
+from radixlab.models.core.text import core_text
 
 
 @pytest.mark.parametrize("name", core_names())

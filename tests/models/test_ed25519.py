@@ -1,7 +1,7 @@
 import pytest
 from signatures import RFC_8032_SHA_ABC, reference_signatures
 
-from radixlab.models import ed25519
+from radixlab.models.reference import ed25519
 
 
 @pytest.mark.parametrize("vector", [*reference_signatures()[::128], RFC_8032_SHA_ABC])

@@ -1,8 +1,8 @@
 import pytest
 from signatures import ed448_signatures
 
-from radixlab.models import ed448
-from radixlab.models.ed448 import BASE, CURVE, ORDER, TWISTED, P, isogeny
+from radixlab.models.reference import ed448
+from radixlab.models.reference.ed448 import BASE, CURVE, ORDER, TWISTED, P, isogeny
 
 
 @pytest.mark.parametrize(("vector", "context"), ed448_signatures(), ids=range(9))

@@ -7,8 +7,8 @@ from chords import Curve, shown
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radixlab.models import x_only
 from radixlab.models.prime import P448, P751, P25519
+from radixlab.models.reference import x_only
 
 NO_POINT = "no point"
 # Between them: cyclic and split two-torsion, points of order 3, and a twist.

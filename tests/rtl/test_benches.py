@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from radixlab.experiments import verification
+from radixlab.experiments.upkeep import verification
 from radixlab.models.vmul import isa
 from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design

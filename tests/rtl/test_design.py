@@ -8,7 +8,7 @@ import pytest
 from radixlab.models.vmul import isa
 from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design, lint
-from radixlab.sim import tools
+from radixlab.sim.program import tools
 
 PAGE = (Path(__file__).parents[2] / "docs" / "vmul.md").read_text(encoding="utf-8")
 

@@ -9,7 +9,7 @@ from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design
 from radixlab.rtl.synthesis import blocks, timing
 from radixlab.rtl.synthesis.yosys import Yosys
-from radixlab.sim import tools
+from radixlab.sim.program import tools
 
 SMALL = {"lanes": 1, "depth": 4, "registers": 8, "issue-width": 1, "mac": "off"}
 

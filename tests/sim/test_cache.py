@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from radixlab.models.errors import UsageError
-from radixlab.sim import cache
+from radixlab.sim.program import cache
 
 A, B, C = cache.key("a"), cache.key("b"), cache.key("c")
 

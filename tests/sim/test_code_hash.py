@@ -2,7 +2,7 @@ import dataclasses
 import subprocess
 
 from radixlab.models.program import Program, Source
-from radixlab.sim import build
+from radixlab.sim.program import build
 
 CALLER = """
 const long table[] = {1, 2, 3};

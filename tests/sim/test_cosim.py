@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from kernels import rfc7748_vectors
+from kernels import rfc7748_vectors, x25519_program
 from unit_programs import assembly, core_with, random_program
 
 import radixlab
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.models.core import load_core
 from radixlab.models.errors import RadixlabError, UsageError, WrongResultError
 from radixlab.rtl import design
@@ -16,13 +16,12 @@ from radixlab.sim import engines
 from radixlab.sim.cosim import timing, verilated
 from radixlab.sim.pipeline import model
 from radixlab.sim.pipeline.riscv import tracer
-from radixlab.sw import jobs
 
 DEFAULT = load_core("u74-vmul")
 WIDE = core_with(lanes=4, width=52, depth=3)
 SMALL = core_with(lanes=1, depth=2, registers=16, issue_width=1, mac=False)
 every_core = pytest.mark.parametrize("core", [DEFAULT, WIDE, SMALL], ids=["2x32", "4x52", "1x32"])
-KERNEL = Kernel("vmul")
+KERNEL = KernelRequest("vmul")
 
 
 def generated(operation, core):
@@ -33,7 +32,7 @@ def generated(operation, core):
 def test_rfc_7748_vectors(core):
     spec = KERNEL.spec(core)
     for scalar, point, shared in rfc7748_vectors():
-        program = jobs.x25519_program(spec, core, scalar, point)
+        program = x25519_program(spec, core, scalar, point)
         assert engines.execute(program, core, "cosim") == shared
 
 

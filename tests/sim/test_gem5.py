@@ -11,7 +11,8 @@ import radixlab
 from radixlab.models.core import core_names, load_core
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program, Source
-from radixlab.sim import engines, microbench
+from radixlab.sim import engines
+from radixlab.sim.calibration import microbench
 from radixlab.sim.gem5 import engine, gaps, launcher, probe
 
 # RFC 7748, section 5.2: scalar, point and result.

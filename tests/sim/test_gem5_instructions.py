@@ -10,8 +10,9 @@ from iced_x86 import Register
 
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
-from radixlab.sim import engines, host
+from radixlab.sim import engines
 from radixlab.sim.gem5 import launcher, support
+from radixlab.sim.isa.x86 import host
 
 # The first operand, the second, and for each kind of operand the registers that stand for them.
 REGISTERS = {

@@ -119,8 +119,8 @@ def test_a_table_behind_the_code_is_not_taken_for_instructions():
 
 
 def test_avx_is_refused_before_any_code_is_generated(monkeypatch):
-    monkeypatch.setattr("radixlab.sw.jobs.benchmark", None)
-    monkeypatch.setattr("radixlab.sw.jobs.evaluation", None)
+    monkeypatch.setattr("radixlab.sw.operations.kinds.jobs.benchmark", None)
+    monkeypatch.setattr("radixlab.sw.operations.kinds.jobs.evaluation", None)
     choice = {"backend": "avx", "core": "sandybridge", "engine": "gem5"}
     with pytest.raises(UnsupportedError, match=r"vpmuludq.*sse2"):
         radixlab.cycles("x25519", fresh=True, **choice)

@@ -13,7 +13,7 @@ from pytest import approx
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sim import probes
+from radixlab.sim.calibration import probes
 from radixlab.sim.pipeline import model
 from radixlab.sim.pipeline.trace import Branch, Idiom, Trace
 from radixlab.sim.pipeline.x86.decode import describe

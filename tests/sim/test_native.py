@@ -8,10 +8,12 @@ import pytest
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, engines, host
+from radixlab.sim import engines
 from radixlab.sim.harness import process
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.native import chain, cpus, engine
 from radixlab.sim.native.samples import SAMPLE, Samples
+from radixlab.sim.program import build
 
 CHAIN = Program(
     "chain.s",

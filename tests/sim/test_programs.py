@@ -10,10 +10,12 @@ import pytest
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, engines, host, source, tools
+from radixlab.sim import engines
 from radixlab.sim.harness import process
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.source import program_from_file
+from radixlab.sim.program import build, source, tools
+from radixlab.sim.program.source import program_from_file
 
 XOR = """
 unsigned char bench_input[1 << 20], bench_secret[1 << 20], bench_output[1 << 20];

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from radixlab.models.core import load_core
-from radixlab.sim import microbench
+from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
 
 # Latency, and cycles for each independent instruction, as the cores' sources give them.

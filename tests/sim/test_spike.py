@@ -11,8 +11,9 @@ import radixlab
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, engines
+from radixlab.sim import engines
 from radixlab.sim.pipeline.riscv import tracer
+from radixlab.sim.program import build
 from radixlab.sim.spike import launcher, script
 
 

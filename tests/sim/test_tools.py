@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from radixlab.models.errors import UnavailableError
-from radixlab.sim import tools
+from radixlab.sim.program import tools
 
 
 def install(folder, script):

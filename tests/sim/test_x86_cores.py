@@ -6,8 +6,9 @@ from pytest import approx
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sim import host, microbench
+from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline.model import simulate
 from radixlab.sim.pipeline.x86 import decode
 

@@ -11,11 +11,13 @@ import pytest
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program, Source
-from radixlab.sim import build, engines, host
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline.trace import Idiom
 from radixlab.sim.pipeline.x86 import decode, record
 from radixlab.sim.pipeline.x86.tracer import trace
-from radixlab.sim.source import program_from_file
+from radixlab.sim.program import build
+from radixlab.sim.program.source import program_from_file
 
 SANDY = load_core("sandybridge")
 NO_AVX = SANDY.override({"features": "sse2 sse3"})

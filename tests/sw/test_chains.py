@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from radixlab.models.prime import P384, P448, P751, Prime
-from radixlab.sw.inversion import chain_for, inversion_chain, shared_places
+from radixlab.sw.fields.inversion import chain_for, inversion_chain, shared_places
 
 
 def exponent_reached(chain):

@@ -3,13 +3,17 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from kernels import core_for, rfc7748_vectors, run, spec_of
+from kernels import core_for, rfc7748_vectors, run, sources_of, spec_of, x25519_program
 
 import radixlab
 from radixlab.models.errors import UsageError
 from radixlab.models.prime import P25519, Prime, is_probable_prime
 from radixlab.models.program import Program, Source
-from radixlab.sw import divsteps, emulation, jobs, library, sources
+from radixlab.sw.fields import divsteps
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.operations.kinds.base import as_bytes
+from radixlab.sw.operations.kinds.limbs import lay_out
+from radixlab.sw.protocols import sources
 
 DIVSTEPS = {"inversion": "divsteps"}
 # The C depends only on the instruction set, and on where the limbs lie.
@@ -40,14 +44,14 @@ def edge_and_random_limbs(spec, bounds):
 
 
 def check_inverses(spec):
-    kernel, p = emulation.kernel_for("invert", spec), spec.prime.value
+    kernel, p = OPERATIONS["invert"].kernel(spec), spec.prime.value
     words = sources.words(kernel.routine, "h")
     limbs = edge_and_random_limbs(spec, kernel.inputs[0].bounds)
     calls = [{each.name: next(limbs) for each in kernel.inputs} for _ in range(CALLS)]
     driver = Source("driver.c", IN_PLACE.format(calls=CALLS, words=words, backend=spec.backend))
-    files = library.sources(["invert"], spec, core_for(spec.backend))
+    files = sources_of(["invert"], spec, core_for(spec.backend))
     program = Program("inverses", (driver, *files), spec.target.isa, spec.target.features)
-    areas = b"".join(jobs.as_bytes(emulation.lay_out(kernel, call)["f"]) for call in calls)
+    areas = b"".join(as_bytes(lay_out(kernel, call)["f"]) for call in calls)
     output = run(replace(program, input=areas), spec.backend)
     for call, area in zip(calls, struct.iter_unpack(f"<{words}Q", output), strict=True):
         for taken, given in zip(kernel.inputs, kernel.outputs, strict=True):
@@ -113,7 +117,7 @@ def test_batches_reach_the_proved_bound_and_fit_their_words():
 def test_a_vector_backend_s_protocol_inverts_by_divsteps():
     spec, core = spec_of("sse2", schedule="off", **DIVSTEPS), core_for("sse2")
     for scalar, point, shared in [*rfc7748_vectors(), (bytes(32), bytes(32), bytes(32))]:
-        program = jobs.x25519_program(spec, core, scalar, point)
+        program = x25519_program(spec, core, scalar, point)
         assert run(program, "sse2") == shared
     assert any("divstep(" in source.text for source in program.sources)
 

@@ -6,16 +6,15 @@ from itertools import count
 from random import Random
 
 import pytest
-from kernels import REPRESENTATIONS, core_for, run, spec_of
+from kernels import REPRESENTATIONS, core_for, run, sources_of, spec_of
 from signatures import RFC_8032_SHA_ABC, reference_signatures
 
 import radixlab
-from radixlab.models import ed25519
-from radixlab.models.curve25519 import P, x25519
-from radixlab.models.ed25519 import BASE, ORDER, affine, compress, multiple
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program, Source
-from radixlab.sw import library
+from radixlab.models.reference import ed25519
+from radixlab.models.reference.curve25519 import P, x25519
+from radixlab.models.reference.ed25519 import BASE, ORDER, affine, compress, multiple
 from radixlab.sw.backends import BACKENDS
 
 INTEGER = [each for each in REPRESENTATIONS if each[0] not in ("f64", "x87", "rv64d")]
@@ -54,7 +53,7 @@ void bench(void) {
 @cache
 def driver(backend, form, **options):
     spec, core = spec_of(backend, form, **options), core_for(backend)
-    files = library.sources(["x25519-keygen", "ed25519-sign", "ed25519-verify"], spec, core)
+    files = sources_of(["x25519-keygen", "ed25519-sign", "ed25519-verify"], spec, core)
     target = spec.target
     return Program("driver", (Source("driver.c", DRIVER), *files), target.isa, target.features)
 

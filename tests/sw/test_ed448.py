@@ -8,17 +8,17 @@ from itertools import count
 from random import Random
 
 import pytest
-from kernels import core_for, run, spec_of
+from kernels import core_for, run, sources_of, spec_of
 from signatures import ed448_signatures
 
 import radixlab
-from radixlab.archive import static_library
-from radixlab.models import ed448
-from radixlab.models.ed448 import BASE, CURVE, ORDER, P
-from radixlab.models.edwards import NEUTRAL
+from radixlab.api.archive import static_library
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program, Source
-from radixlab.sw import library
+from radixlab.models.reference import ed448
+from radixlab.models.reference.ed448 import BASE, CURVE, ORDER, P
+from radixlab.models.reference.edwards import NEUTRAL
+from radixlab.sw.operations import OPERATIONS
 
 # Scheduling is most of the cost of generating, and has tests of its own.
 VARIANTS = {
@@ -84,7 +84,7 @@ def spec_for(variant):
 @cache
 def driver(variant):
     spec = spec_for(variant)
-    files = library.sources(["ed448-sign", "ed448-verify"], spec, core_for(spec.backend))
+    files = sources_of(["ed448-sign", "ed448-verify"], spec, core_for(spec.backend))
     target = spec.target
     return Program("driver", (Source("driver.c", DRIVER), *files), target.isa, target.features)
 
@@ -225,7 +225,7 @@ def test_the_library_has_no_state_and_the_tables_that_it_declares(variant, tmp_p
     assert not [name for name, kind, _ in symbols if kind in "bBdD"]
     sizes = {name: int(size, 16) for name, kind, size in symbols if kind == "r" and size}
     for operation, table in (("keygen", "table"), ("sign", "table"), ("verify", "base_multiples")):
-        assert library.table_bytes(f"ed448-{operation}", spec_for(variant))[0] == sizes[table]
+        assert OPERATIONS[f"ed448-{operation}"].table_bytes(spec_for(variant))[0] == sizes[table]
 
 
 ADX = {"backend": "adx", "options": {"schedule": "off"}, "core": "zen3"}

@@ -8,11 +8,11 @@ from random import Random
 import pytest
 from kernels import core_for, run
 
-from radixlab.models.ed448 import ORDER
 from radixlab.models.program import Program, Source
-from radixlab.sw import base_tables
+from radixlab.models.reference.ed448 import ORDER
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.sources import Sources
+from radixlab.sw.protocols import base_tables
+from radixlab.sw.protocols.sources import Sources
 
 every_isa = pytest.mark.parametrize("backend", ["x64", "rv64"])
 

@@ -7,11 +7,11 @@ import pytest
 from kernels import core_for, run, spec_of
 
 from radixlab.models.program import Program, Source
-from radixlab.sw import jobs
-from radixlab.sw.base_tables import as_words
-from radixlab.sw.proof import proved_kernel
-from radixlab.sw.sources import Sources, words
-from radixlab.sw.suites.parts import add_conversions, coding
+from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.operations.kinds.base import as_bytes
+from radixlab.sw.protocols.base_tables import as_words
+from radixlab.sw.protocols.parts import add_conversions, coding
+from radixlab.sw.protocols.sources import Sources, words
 
 DRIVER = """
 #include "element.h"
@@ -50,7 +50,7 @@ def test_numbers_and_loose_limbs_convert(backend, prime, form):
         "driver.c", DRIVER.format(coding=coding(place, spec), size=size, n=len(numbers))
     )
     sources = (driver, *files.files.values())
-    program = Program("conversions", sources, spec.target.isa, input=jobs.as_bytes(data))
+    program = Program("conversions", sources, spec.target.isa, input=as_bytes(data))
     records = struct.iter_unpack(f"<{count + size}Q", run(program, backend))
     for number, limbs, record in zip(numbers, elements, records, strict=True):
         assert list(record[:count]) == as_words(spec.value_of(limbs), count)

@@ -11,8 +11,8 @@ from kernels import (
     spec_of,
 )
 
-from radixlab.models.curve25519 import P
-from radixlab.sw import emulation, jobs
+from radixlab.models.reference.curve25519 import P
+from radixlab.sw.operations import OPERATIONS
 
 
 @every_representation
@@ -20,7 +20,7 @@ from radixlab.sw import emulation, jobs
 @given(data=st.data())
 def test_machine_code_agrees_with_integers(backend, form, operation, data):
     spec = spec_of(backend, form)
-    inputs = data.draw(operands(emulation.kernel_for(operation, spec)))
+    inputs = data.draw(operands(OPERATIONS[operation].kernel(spec)))
     check_machine_code(operation, spec, inputs, swap=data.draw(st.booleans()))
 
 
@@ -49,21 +49,23 @@ def test_options_keep_the_ladder_step_right(backend, key, value):
 @given(data=st.data())
 def test_the_papers_variants(backend, operation, options, data):
     spec = spec_of(backend, **options)
-    check_machine_code(operation, spec, data.draw(operands(emulation.kernel_for(operation, spec))))
+    check_machine_code(operation, spec, data.draw(operands(OPERATIONS[operation].kernel(spec))))
 
 
 @every_representation
 @pytest.mark.parametrize("operation", ["mul", "square", "sub"])
 def test_the_result_may_overwrite_an_operand(backend, form, operation):
-    program = jobs.benchmark(
-        operation, spec_of(backend, form), core_for(backend), latency=True
-    ).program
+    program = (
+        OPERATIONS[operation]
+        .benchmark(spec_of(backend, form), core_for(backend), latency=True)
+        .program
+    )
     assert run(program, backend) == program.expected
 
 
 def evaluate(operation, backend, form, *arguments):
-    job = jobs.evaluation(
-        operation, list(map(str, arguments)), spec_of(backend, form), core_for(backend)
+    job = OPERATIONS[operation].evaluation(
+        list(map(str, arguments)), spec_of(backend, form), core_for(backend)
     )
     return int(job.render(run(job.program, backend)), 16)
 
@@ -83,7 +85,7 @@ def test_inversion(backend, form):
 
 
 def counts(operation, backend, **options):
-    return jobs.benchmark(operation, spec_of(backend, **options), core_for(backend)).counts
+    return OPERATIONS[operation].benchmark(spec_of(backend, **options), core_for(backend)).counts
 
 
 def test_instruction_counts_are_the_papers():
@@ -99,7 +101,7 @@ def test_instruction_counts_are_the_papers():
 @given(data=st.data())
 def test_every_layout_on_avx2(limbs, elements, operation, data):
     spec = spec_of("avx2", limbs=limbs, elements=elements)
-    check_machine_code(operation, spec, data.draw(operands(emulation.kernel_for(operation, spec))))
+    check_machine_code(operation, spec, data.draw(operands(OPERATIONS[operation].kernel(spec))))
 
 
 @pytest.mark.parametrize("backend", ["x64", "mulx", "adx", "rv64"])

@@ -1,18 +1,23 @@
 import pytest
-from kernels import check_machine_code, core_for, largest_operands, spec_of
+from kernels import (
+    check_machine_code,
+    core_for,
+    largest_operands,
+    spec_of,
+)
 
 import radixlab
 from radixlab.models.errors import ProofError
-from radixlab.sw import jobs
-from radixlab.sw.kernels import kernel
+from radixlab.sw.kernels.catalogue import proved_kernel
 from radixlab.sw.machine import stack
 from radixlab.sw.machine.assignment import assign
 from radixlab.sw.machine.code import Form
 from radixlab.sw.machine.spilling import spill
+from radixlab.sw.operations import OPERATIONS
 
 
 def adds_and_multiplies(operation, backend, **options):
-    counts = jobs.benchmark(operation, spec_of(backend, **options), core_for(backend)).counts
+    counts = OPERATIONS[operation].benchmark(spec_of(backend, **options), core_for(backend)).counts
     return tuple(
         sum(count for mnemonic, count in counts.items() if any(w in mnemonic for w in words))
         - counts.get("addi", 0) * ("add" in words)
@@ -64,15 +69,15 @@ def test_options_keep_the_ladder_step_right(backend, key, value):
 
 def test_a_long_mantissa_never_goes_to_memory():
     with pytest.raises(ProofError, match="storing it as a double would round it"):
-        kernel("mul", spec_of("x87", carries="off"))
+        proved_kernel("mul", spec_of("x87", carries="off"))
     spec = spec_of("x87")
     with pytest.raises(ProofError, match="a spill would round them"):
-        spill(spec.target.lower(kernel("mul", spec).routine), spec.target, 2)
+        spill(spec.target.lower(proved_kernel("mul", spec).routine), spec.target, 2)
 
 
 def test_the_stack_check_catches_a_lost_or_reversed_instruction():
     spec = spec_of("x87")
-    lowered = spec.target.lower(kernel("square", spec).routine)
+    lowered = spec.target.lower(proved_kernel("square", spec).routine)
     code = assign(spill(lowered, spec.target, stack.DEPTH), stack.DEPTH, rotate=False)
     stacked = stack.on_stack(code)
     stack.check(stacked, code)

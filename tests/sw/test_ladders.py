@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from kernels import check_machine_code, core_for, operands, run, spec_of
 
 import radixlab
-from radixlab.models.curve25519 import A24, P
 from radixlab.models.errors import UsageError
 from radixlab.models.prime import P751
-from radixlab.sw import emulation, jobs, proof
-from radixlab.sw.counting import field_operations
-from radixlab.sw.steps import STEPS
+from radixlab.models.reference.curve25519 import A24, P
+from radixlab.sw.curves.counting import field_operations
+from radixlab.sw.curves.steps import STEPS
+from radixlab.sw.kernels import proof
+from radixlab.sw.operations import OPERATIONS
 
 NEW_STEPS = [name for name in STEPS if name != "ladder-step"]
 LADDERS = ["three-point", "three-point-classical"]
@@ -23,7 +24,7 @@ LARGE_A24 = 3**470
 
 
 def evaluated(operation, spec, *numbers):
-    job = jobs.evaluation(operation, list(map(str, numbers)), spec, core_for(spec.backend))
+    job = OPERATIONS[operation].evaluation(list(map(str, numbers)), spec, core_for(spec.backend))
     output = run(job.program, spec.backend)
     assert output == job.program.expected
     return job.render(output)
@@ -44,7 +45,7 @@ def check_ladder(operation, spec, x, m, k):
 @given(data=st.data())
 def test_steps_agree_with_integers(operation, backend, constant, data):
     spec = spec_of(backend, curve_constant=constant)
-    inputs = data.draw(operands(emulation.kernel_for(operation, spec)))
+    inputs = data.draw(operands(OPERATIONS[operation].kernel(spec)))
     for swap in (False, True)[: 1 + STEPS[operation].swaps]:
         check_machine_code(operation, spec, inputs, swap)
 
@@ -117,7 +118,7 @@ def test_the_counts_account_for_every_product_of_limbs(operation):
     spec = spec_of("x64", curve_constant="full")
 
     def products(name):
-        ops = emulation.kernel_for(name, spec).routine.ops
+        ops = OPERATIONS[name].kernel(spec).routine.ops
         return sum(op.name in ("mul_wide", "mac_wide") for op in ops)
 
     done = field_operations(operation, spec)

@@ -2,18 +2,18 @@ import pytest
 from kernels import core_for, spec_of
 
 from radixlab.models.errors import ProofError
-from radixlab.sw import library
-from radixlab.sw.kernels import kernel
+from radixlab.sw.kernels.catalogue import KERNELS, proved_kernel
 from radixlab.sw.machine.assignment import assign
 from radixlab.sw.machine.costs import Costs
 from radixlab.sw.machine.data_flow import check_data_flow
 from radixlab.sw.machine.scheduling import schedule
 from radixlab.sw.machine.spilling import spill
+from radixlab.sw.protocols.sources import assembly
 
 
 def lowered(operation, backend):
     spec = spec_of(backend)
-    return spec.target.lower(kernel(operation, spec).routine), spec.target
+    return spec.target.lower(proved_kernel(operation, spec).routine), spec.target
 
 
 @pytest.mark.parametrize("backend", ["x64", "avx", "sse2"])
@@ -48,10 +48,10 @@ def test_the_schedule_follows_the_core_file():
     core, spec = core_for("avx"), spec_of("avx")
     key = next(key for key, group in core.instructions.items() if "pmuludq" in group.names)
     quicker = core.override({f"instructions.{key}.latency": 1})
-    assert library.assembly("mul", spec, core) != library.assembly("mul", spec, quicker)
+    assert assembly(KERNELS["mul"], spec, core) != assembly(KERNELS["mul"], spec, quicker)
 
 
 def test_the_assembly_names_limbs_and_bounds():
-    (text,) = library.assembly("mul", spec_of("x64"), core_for("x64"))
+    (text,) = assembly(KERNELS["mul"], spec_of("x64"), core_for("x64"))
     assert "h0 + f51*19*g204" in text
     assert "<= 2^51" in text

@@ -10,19 +10,20 @@ from random import Random
 
 import cryptography_vectors
 import pytest
-from kernels import core_for, run, spec_of
+from kernels import core_for, run, sources_of, spec_of
 
 import radixlab
 from radixlab.models.errors import UsageError
 from radixlab.models.prime import Prime
 from radixlab.models.program import Program, Source
-from radixlab.models.weierstrass import P384, WeierstrassCurve
-from radixlab.sw import jobs, library
-from radixlab.sw.formulas.weierstrass import ADDEND, POINT
-from radixlab.sw.proof import proved_kernel
-from radixlab.sw.sources import words
-from radixlab.sw.suites import PROTOCOLS, sec1
-from radixlab.sw.suites.weierstrass import protocols_of
+from radixlab.models.reference.weierstrass import P384, WeierstrassCurve
+from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.kernels.weierstrass_points import ADDEND, POINT
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.operations.kinds import sec1
+from radixlab.sw.operations.kinds.base import as_bytes
+from radixlab.sw.operations.kinds.ecdh import protocols_of
+from radixlab.sw.protocols.sources import words
 
 P, N, G = P384.prime.value, P384.order, P384.base
 FAST = {"doubling": "jacobian", "inversion": "divsteps"}
@@ -82,7 +83,7 @@ def spec_for(backend):
 
 
 def output_of(driver, operations, spec, data):
-    files = Source("driver.c", driver), *library.sources(operations, spec, core_for(spec.backend))
+    files = Source("driver.c", driver), *sources_of(operations, spec, core_for(spec.backend))
     program = Program("driver", files, spec.target.isa, spec.target.features, input=data)
     return run(program, spec.backend)
 
@@ -199,8 +200,8 @@ def test_another_curve_needs_only_its_parameters(monkeypatch):
             0x4FE342E2FE1A7F9B8EE7EB4A7C0F9E162BCE33576B315ECECBB6406837BF51F5,
         ),
     )
-    for name, protocol in protocols_of("p256", curve).items():
-        monkeypatch.setitem(PROTOCOLS, name, protocol)
+    for protocol in protocols_of("p256", curve):
+        monkeypatch.setitem(OPERATIONS, protocol.name, protocol)
     cases, spec = key_agreements("EC - SHA256"), spec_of("mulx", prime="p256", schedule="off")
     calls = [call for case in cases for call in agreement_calls(case, curve)]
     answers = results(spec, calls, "p256", curve)
@@ -221,7 +222,7 @@ def kernel_results(spec, calls):
         data += state
         body += f"{proved_kernel(operation, spec).routine.name}(bench_output[{n}].state);"
     driver = KERNEL_DRIVER.format(size=size, calls=len(calls), body=body)
-    output = output_of(driver, sorted({call[0] for call in calls}), spec, jobs.as_bytes(data))
+    output = output_of(driver, sorted({call[0] for call in calls}), spec, as_bytes(data))
     for state in struct.iter_unpack(f"<{size}Q", output):
         point = [places[name].read(state) for name in POINT]
         for limbs in point:
@@ -342,4 +343,4 @@ def test_eval_takes_a_point_in_any_of_its_forms():
 )
 def test_eval_names_the_mistake(scalar, point, cause):
     with pytest.raises(UsageError, match=cause):
-        jobs.evaluation("p384-ecdh", [scalar, point], spec_for("mulx"), core_for("mulx"))
+        OPERATIONS["p384-ecdh"].evaluation([scalar, point], spec_for("mulx"), core_for("mulx"))

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernels import core_for, operands, run, spec_of
+from kernels import core_for, operands, run, sources_of, spec_of
 
 from radixlab.models.errors import ProofError
 from radixlab.models.program import Program, Source
-from radixlab.sw import edwards, library
-from radixlab.sw.formulas.twisted_edwards import ADDEND, FORMULAS, POINT
-from radixlab.sw.lookup import Table
-from radixlab.sw.proof import proved_kernel
+from radixlab.sw.curves import edwards
+from radixlab.sw.kernels.catalogue import KERNELS, proved_kernel
+from radixlab.sw.kernels.edwards_points import ADDEND, DEFINITIONS, POINT
+from radixlab.sw.kernels.lookup import Table
+from radixlab.sw.protocols.sources import assembly
 
 INTEGERS = SimpleNamespace(
     add=lambda **pairs: [a + b for a, b in pairs.values()],
@@ -37,7 +38,7 @@ def machine_output(operation, spec, memory):
     }}"""
     files = (
         Source("driver.c", driver),
-        *library.sources([operation], spec, core_for(spec.backend)),
+        *sources_of([operation], spec, core_for(spec.backend)),
     )
     words = b"".join(struct.pack(f"<{len(area)}Q", *area).ljust(4096, b"\0") for area in areas)
     program = Program(operation, files, spec.target.isa, spec.target.features, input=words)
@@ -61,7 +62,7 @@ CHOICES = [(name, {}) for name in ("x64", "adx", "avx", "avx2", "rv64", "rvv", "
 
 
 @pytest.mark.parametrize(("backend", "choice"), [*CHOICES, ("avx2", P448)], ids=str)
-@pytest.mark.parametrize("operation", FORMULAS)
+@pytest.mark.parametrize("operation", [each.name for each in DEFINITIONS])
 @settings(max_examples=6)
 @given(data=st.data())
 def test_machine_code_agrees_with_integers(backend, choice, operation, data):
@@ -100,6 +101,6 @@ def test_section_4_1_the_prover_finds_the_extra_carry_on_e():
 )
 def test_the_cmov_lookup_is_the_papers(backend, options, instruction, count):
     spec = spec_of(backend, **options)
-    (text,) = library.assembly("lookup", spec, core_for(backend))
+    (text,) = assembly(KERNELS["lookup"], spec, core_for(backend))
     assert count <= text.count(f"    {instruction} ") <= count + 4  # and two for the neutral point
     assert 8 * Table(spec).rows * Table(spec).entries * Table(spec).entry_words == 30_720

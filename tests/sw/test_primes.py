@@ -3,10 +3,15 @@
 from random import Random
 
 import pytest
-from kernels import check_machine_code, every_representation, largest_operands, spec_of
+from kernels import (
+    check_machine_code,
+    every_representation,
+    largest_operands,
+    spec_of,
+)
 
 from radixlab.models.errors import ProofError
-from radixlab.sw import emulation
+from radixlab.sw.operations import OPERATIONS
 
 PRIMES = """2^127-1 2^127+24933 2^130-5 2^137-13 2^150-5 2^166-5 2^189-25 2^221-3 2^226-5 2^251-9
 2^253+39 2^255-31 2^255+95 2^256-189 2^266-3 2^336-3 2^383-187 2^414-17 2^448+211
@@ -15,7 +20,7 @@ PRIMES = """2^127-1 2^127+24933 2^130-5 2^137-13 2^150-5 2^166-5 2^189-25 2^221-
 
 def inputs(operation, spec):
     """The largest limbs, each limb at one of its ends, and random ones."""
-    random, placements = Random(1), emulation.kernel_for(operation, spec).inputs
+    random, placements = Random(1), OPERATIONS[operation].kernel(spec).inputs
     yield largest_operands(operation, spec)
     for pick in (random.choice, lambda bounds: random.randint(*bounds)):
         yield {p.name: list(map(pick, p.bounds)) for p in placements}
@@ -31,7 +36,7 @@ def check(operation, spec):
 def test_a_product(backend, form, prime):
     if form == "saturated" and prime in ("2^130-5", "2^448+211"):
         with pytest.raises(ProofError, match="needs it to fit one limb"):
-            emulation.kernel_for("mul", spec_of(backend, form, prime))
+            OPERATIONS["mul"].kernel(spec_of(backend, form, prime))
         assert spec_of(backend, None, prime).form != "saturated"
         return
     check("mul", spec_of(backend, form, prime, schedule="off"))

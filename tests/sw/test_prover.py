@@ -2,19 +2,19 @@ import pytest
 from kernels import every_representation, spec_of
 
 from radixlab.models.errors import ProofError
-from radixlab.sw import kernels
-from radixlab.sw.fields import carries, floating, unsaturated
+from radixlab.sw.fields.forms import carries, floating, unsaturated
 from radixlab.sw.ir import floats, words
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.routine import Address, Datapath
-from radixlab.sw.proof import prove
+from radixlab.sw.kernels import base, field
+from radixlab.sw.kernels.proof import prove
 
 
 @pytest.fixture
 def planted(monkeypatch):
     def forget():
-        kernels.kernel.cache_clear()
-        kernels.loose_bounds.cache_clear()
+        base.made.cache_clear()
+        field.loose_bounds.cache_clear()
 
     forget()
     yield monkeypatch
@@ -24,7 +24,13 @@ def planted(monkeypatch):
 @every_representation
 def test_the_defaults_prove_without_extra_carries(backend, form):
     proof = prove(spec_of(backend, form, extra_carries="off"))
-    assert [operation.name for operation in proof.operations] == list(kernels.CLAIMS)
+    assert [operation.name for operation in proof.operations] == [
+        "mul",
+        "square",
+        "add",
+        "sub",
+        "ladder-step",
+    ]
     assert all(limb.spare_bits >= 0 for op in proof.operations for limb in op.limbs)
 
 

@@ -3,9 +3,9 @@ from kernels import core_for, spec_of
 
 from radixlab.models.errors import UsageError
 from radixlab.models.prime import Prime
-from radixlab.sw import jobs
-from radixlab.sw.inversion import inversion_chain
-from radixlab.sw.spec import choose
+from radixlab.sw.fields.inversion import inversion_chain
+from radixlab.sw.kernels.choosing import choose
+from radixlab.sw.operations import OPERATIONS
 
 
 def test_spelling_does_not_matter():
@@ -46,7 +46,7 @@ def test_mistakes_are_named(request_, message):
 )
 def test_bad_arguments_are_named(operation, arguments, options, message):
     with pytest.raises(UsageError, match=message):
-        jobs.evaluation(operation, arguments, spec_of("avx", **options), core_for("avx"))
+        OPERATIONS[operation].evaluation(arguments, spec_of("avx", **options), core_for("avx"))
 
 
 @pytest.mark.parametrize("text", ["2^255-19", "2^127-1", "2^255-31", "2^414-17", "2^521-1"])

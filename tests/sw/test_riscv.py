@@ -9,16 +9,17 @@ from kernels import (
     rfc7748_vectors,
     run,
     spec_of,
+    x25519_program,
 )
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.sim.engines import measure
-from radixlab.sw import emulation, jobs
 from radixlab.sw.ir import words
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.routine import Address, Datapath
-from radixlab.sw.spec import choose
+from radixlab.sw.kernels.choosing import choose
+from radixlab.sw.operations import OPERATIONS
 
 
 @pytest.mark.parametrize("vlen", [128, 256])
@@ -27,14 +28,14 @@ from radixlab.sw.spec import choose
 @given(data=st.data())
 def test_shorter_vectors(vlen, operation, data):
     spec = spec_of("rvv", vlen=vlen)
-    inputs = data.draw(operands(emulation.kernel_for(operation, spec)))
+    inputs = data.draw(operands(OPERATIONS[operation].kernel(spec)))
     check_machine_code(operation, spec, inputs, swap=data.draw(st.booleans()))
 
 
 @pytest.mark.parametrize("vlen", [128, 256])
 def test_x25519_on_shorter_vectors(vlen):
     for scalar, point, shared in rfc7748_vectors():
-        program = jobs.x25519_program(spec_of("rvv", vlen=vlen), core_for("rvv"), scalar, point)
+        program = x25519_program(spec_of("rvv", vlen=vlen), core_for("rvv"), scalar, point)
         assert run(program, "rvv") == shared
 
 
@@ -47,9 +48,9 @@ def test_few_elements_spread_over_eight_lanes(operation, elements):
 
 def test_the_vector_length_is_the_cores_and_cannot_exceed_it():
     narrow = load_core("sandybridge-rv")
-    assert jobs.benchmark("mul", choose("rvv", core=narrow), narrow).elements == 2
+    assert OPERATIONS["mul"].benchmark(choose("rvv", core=narrow), narrow).elements == 2
     with pytest.raises(UsageError, match="zvl512b"):
-        jobs.benchmark("mul", choose("rvv", options={"vlen": 512}, core=narrow), narrow)
+        OPERATIONS["mul"].benchmark(choose("rvv", options={"vlen": 512}, core=narrow), narrow)
 
 
 def test_four_limbs_mean_saturated_ones():
@@ -58,7 +59,7 @@ def test_four_limbs_mean_saturated_ones():
 
 def test_the_carry_that_a_fold_causes_is_folded_too():
     ones = [str(2**256 - 1)] * 2
-    job = jobs.evaluation("add", ones, spec_of("rv64", "saturated"), core_for("rv64"))
+    job = OPERATIONS["add"].evaluation(ones, spec_of("rv64", "saturated"), core_for("rv64"))
     assert run(job.program, "rv64") == (74).to_bytes(32, "little")
 
 
@@ -84,6 +85,8 @@ def test_one_fold_is_not_enough_for_a_sum():
 def test_pornins_form_beats_saturated_limbs_on_the_u74():
     def cycles(form):
         core = core_for("rv64")
-        return measure(jobs.benchmark("x25519", spec_of("rv64", form), core).program, core).cycles
+        return measure(
+            OPERATIONS["x25519"].benchmark(spec_of("rv64", form), core).program, core
+        ).cycles
 
     assert cycles("preshifted") < 0.95 * cycles("saturated")

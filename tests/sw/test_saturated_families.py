@@ -9,19 +9,22 @@ from kernels import check_machine_code, core_for, spec_of
 from radixlab.models.core import load_core
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.prime import P384, P751, is_probable_prime
-from radixlab.sw import emulation, kernels, sources
-from radixlab.sw.families import montgomery_saturated
-from radixlab.sw.fields import folds
 from radixlab.sw.fields.base import Product
+from radixlab.sw.fields.forms import folds
+from radixlab.sw.fields.reductions import montgomery_saturated
 from radixlab.sw.ir import numbers, words
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.interpreter import interpret
 from radixlab.sw.ir.numbers import Number
 from radixlab.sw.ir.routine import Address, Datapath
 from radixlab.sw.ir.words import WORD
+from radixlab.sw.kernels import field as kernels
+from radixlab.sw.kernels.catalogue import proved_kernel
 from radixlab.sw.machine.code import SPILLS
 from radixlab.sw.machine.compiler import count_mnemonics
 from radixlab.sw.machine.outlining import check_calls, outlined
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.protocols import sources
 
 BACKENDS = ("x64", "mulx", "adx", "rv64")
 MONTGOMERY, LAZY = {"family": "montgomery"}, {"sums": "lazy"}
@@ -87,14 +90,14 @@ def provoking(spec, bounds, random):
 def test_operations_agree_with_integers_where_carries_run_far(name, backend):
     spec, random = saturated(name, backend), Random(name)
     for operation in ("add", "sub", "square", "mul"):
-        inputs = emulation.kernel_for(operation, spec).inputs
+        inputs = OPERATIONS[operation].kernel(spec).inputs
         cases = list(product(*(provoking(spec, each.bounds, random) for each in inputs)))
         if operation == "mul":
             cases = random.sample(cases, min(len(cases), 400 // spec.limbs**2 + 4))
-        (result,) = emulation.kernel_for(operation, spec).outputs
+        (result,) = OPERATIONS[operation].kernel(spec).outputs
         for limbs in cases:
             operands = dict(zip("fg", limbs, strict=False))
-            output = result.read(emulation.expected_output(operation, spec, operands, False))
+            output = result.read(OPERATIONS[operation].expected(spec, operands, False))
             assert all(x <= high for x, (_, high) in zip(output, result.bounds, strict=True))
 
 
@@ -102,7 +105,7 @@ def test_operations_agree_with_integers_where_carries_run_far(name, backend):
 def test_a_ladder_step_in_machine_code(name, backend):
     """It has every operation, and a product by a small constant with an addend."""
     spec, random = saturated(name, backend), Random(name)
-    inputs = emulation.kernel_for("ladder-step", spec).inputs
+    inputs = OPERATIONS["ladder-step"].kernel(spec).inputs
     largest = {each.name: [high for _, high in each.bounds] for each in inputs}
     check_machine_code("ladder-step", spec, largest)
     for swap in (False, True):
@@ -181,7 +184,7 @@ def test_lazy_sums_fold_less():
 )
 def test_what_cannot_be_done_is_refused(prime, limbs, options, error, message):
     with pytest.raises(error, match=message):
-        kernels.kernel("mul", spec_of("adx", "saturated", prime, limbs, **options))
+        proved_kernel("mul", spec_of("adx", "saturated", prime, limbs, **options))
 
 
 def test_a_step_is_cut_into_calls_only_if_it_outgrows_a_cache():
@@ -193,7 +196,7 @@ def test_a_step_is_cut_into_calls_only_if_it_outgrows_a_cache():
 
 
 def test_calls_that_compute_something_else_are_rejected():
-    routine = kernels.kernel("ladder-step", saturated("p224", "adx")).routine
+    routine = proved_kernel("ladder-step", saturated("p224", "adx")).routine
     calls = outlined(routine)
     at = next(index for index, call in enumerate(calls) if call.note == "E")
     out, f, g = calls[at].arguments

@@ -6,21 +6,30 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kernels import check_machine_code, core_for, largest_operands, spec_of
+from kernels import (
+    check_machine_code,
+    core_for,
+    largest_operands,
+    spec_of,
+)
 
 from radixlab.models.errors import ProofError, UsageError
-from radixlab.sw import emulation, jobs, kernels
 from radixlab.sw.backends import BACKENDS
-from radixlab.sw.families.generalised_unsaturated import GeneralisedField
-from radixlab.sw.families.montgomery_unsaturated import MontgomeryField
 from radixlab.sw.fields.base import Product
-from radixlab.sw.fields.grid import Grid
+from radixlab.sw.fields.products.grid import Grid
+from radixlab.sw.fields.reductions.generalised_unsaturated import GeneralisedField
+from radixlab.sw.fields.reductions.montgomery_unsaturated import MontgomeryField
 from radixlab.sw.ir import quotients
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.interpreter import interpret
 from radixlab.sw.ir.routine import Address, Routine
+from radixlab.sw.kernels import base
+from radixlab.sw.kernels import field as kernels
+from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.kernels.proof import prove
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.operations.kinds.limbs import lay_out
 from radixlab.sw.options import Options
-from radixlab.sw.proof import prove
 
 # The first prime above Random(768).getrandbits(768) | 2^767.
 SHAPELESS = hex((Random(768).getrandbits(768) | 1 << 767) + 271)
@@ -38,7 +47,7 @@ def at_their_ends(operation, spec):
     random = Random(1)
     return {
         placement.name: [random.choice((*ends, random.randint(*ends))) for ends in placement.bounds]
-        for placement in emulation.kernel_for(operation, spec).inputs
+        for placement in OPERATIONS[operation].kernel(spec).inputs
     }
 
 
@@ -47,20 +56,23 @@ def check(operation, spec):
     check_machine_code(operation, spec, at_their_ends(operation, spec), swap=True)
 
 
-def interpret_against_integers(spec, operations=kernels.CLAIMS):
+BASIC_NAMES = [each.name for each in kernels.BASIC]
+
+
+def interpret_against_integers(spec, operations=BASIC_NAMES):
     for operation in operations:
         for operands in (largest_operands, at_their_ends):
-            assert emulation.expected_output(operation, spec, operands(operation, spec), True)
+            assert OPERATIONS[operation].expected(spec, operands(operation, spec), True)
 
 
 def count(operation, spec, *names):
-    ops = Counter(op.name for op in kernels.kernel(operation, spec).routine.ops)
+    ops = Counter(op.name for op in proved_kernel(operation, spec).routine.ops)
     return sum(ops[name] for name in names)
 
 
 @pytest.fixture
 def planted(monkeypatch):
-    caches = kernels.kernel, kernels.loose_bounds
+    caches = base.made, kernels.loose_bounds
     for cache in caches:
         cache.cache_clear()
     yield monkeypatch
@@ -138,7 +150,7 @@ def test_long_sums_and_small_multiples_come_back_tight(prime, backend, elements)
     field.store("m", field.products(**products), field.tight)
     kernel = kernels.finished(field, spec, "sums", ("h", "m", "f"), may_alias=False)
     largest = [high for _, high in field.tight]
-    memory = emulation.lay_out(kernel, dict.fromkeys(names, largest))
+    memory = lay_out(kernel, dict.fromkeys(names, largest))
     interpret(kernel.routine, memory)
     for output in kernel.outputs:
         expected = {"h": -31, "m": 2**31}[output.area] * spec.value_of(largest)
@@ -167,7 +179,7 @@ def test_the_zero_limbs_of_p751_plus_one_cost_nothing():
 
 def test_a_spread_product_reads_its_broadcasts_from_memory():
     spec = spec_of("avx2", prime="p751", elements=1)
-    assert jobs.benchmark("mul", spec, core_for("avx2")).counts["vpbroadcastq"] > 0
+    assert OPERATIONS["mul"].benchmark(spec, core_for("avx2")).counts["vpbroadcastq"] > 0
 
 
 def test_a_fold_that_does_not_prove_gives_way_to_montgomery_form():

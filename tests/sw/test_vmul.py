@@ -1,13 +1,19 @@
 """The vmul backend's code for many shapes of the unit, on the unit's functional model."""
 
 import pytest
-from kernels import check_machine_code, largest_operands, rfc7748_vectors, run
+from kernels import (
+    check_machine_code,
+    largest_operands,
+    rfc7748_vectors,
+    run,
+    x25519_program,
+)
 
 import radixlab
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sw import jobs
-from radixlab.sw.spec import choose
+from radixlab.sw.kernels.choosing import choose
+from radixlab.sw.operations import OPERATIONS
 
 OTBN_CYCLES = 114_488
 SHAPES = [
@@ -35,7 +41,7 @@ def test_any_shape_computes_rightly(shape):
     for operation in ("mul", "square", "sub", "ladder-step"):
         check_machine_code(operation, spec, largest_operands(operation, spec), core=core)
     scalar, point, shared = rfc7748_vectors()[0]
-    assert run(jobs.x25519_program(spec, core, scalar, point), "vmul", core) == shared
+    assert run(x25519_program(spec, core, scalar, point), "vmul", core) == shared
 
 
 @pytest.mark.parametrize(("width", "limbs"), [(32, 10), (44, 6), (52, 5), (60, 5)])
@@ -46,7 +52,7 @@ def test_the_width_decides_the_radix(width, limbs):
 def test_code_for_another_shape_is_refused():
     core = load_core("u74-vmul")
     with pytest.raises(UsageError, match="xvmul4x32"):
-        jobs.benchmark("mul", choose("vmul", options={"lanes": 4}, core=core), core)
+        OPERATIONS["mul"].benchmark(choose("vmul", options={"lanes": 4}, core=core), core)
 
 
 def x25519_cycles(**choice):

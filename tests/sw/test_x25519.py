@@ -1,12 +1,19 @@
 from dataclasses import replace
 
 import pytest
-from kernels import REPRESENTATIONS, core_for, every_representation, rfc7748_vectors, run, spec_of
+from kernels import (
+    REPRESENTATIONS,
+    core_for,
+    every_representation,
+    rfc7748_vectors,
+    run,
+    spec_of,
+    x25519_program,
+)
 
-from radixlab.models.curve25519 import P, x25519
 from radixlab.models.program import Source
+from radixlab.models.reference.curve25519 import P, x25519
 from radixlab.sim.engines import measure
-from radixlab.sw import jobs
 
 AFTER_1000 = "684cf59ba83309552800ef566f2f4d3c1c3887c49360e3875f2eb94d99532c51"
 ORDER_8 = (
@@ -33,7 +40,7 @@ SCALAR = bytes(range(101, 133))
 
 
 def program(backend, form, scalar=SCALAR, point=SCALAR, bench=None):
-    made = jobs.x25519_program(spec_of(backend, form), core_for(backend), scalar, point)
+    made = x25519_program(spec_of(backend, form), core_for(backend), scalar, point)
     if bench is None:
         return made
     return replace(made, sources=(Source("bench.c", bench), *made.sources[1:]), expected=None)
@@ -51,7 +58,7 @@ def test_rfc_7748_vectors(backend, form):
 def test_other_radices(backend, limbs):
     spec = spec_of(backend, limbs=limbs)
     for scalar, point, shared in rfc7748_vectors():
-        assert run(jobs.x25519_program(spec, core_for(backend), scalar, point), backend) == shared
+        assert run(x25519_program(spec, core_for(backend), scalar, point), backend) == shared
 
 
 # Spike would take a minute and a half over its doubles and vectors.

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from kernels import core_for, run, spec_of
 
 import radixlab
-from radixlab.models import curve25519, ed448
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Source
-from radixlab.models.x448 import A24, P, x448
-from radixlab.sw import jobs, library, protocols
+from radixlab.models.reference import curve25519, ed448
+from radixlab.models.reference.x448 import A24, P, x448
+from radixlab.sw.operations import OPERATIONS
 
 BACKENDS = ["x64", "mulx", "adx", "avx2", "rv64", "vmul"]
 AFTER_1000 = (
@@ -61,8 +61,8 @@ def encoded(number, size=56):
 def program(operation, backend, bench=None):
     prime = "p448" if operation.startswith("x448") else None
     spec = spec_of(backend, prime=prime, fixed_base="ladder")
-    work = protocols.usual_workload(operation)
-    made = replace(jobs.protocol_program(operation, spec, core_for(backend), work), expected=None)
+    work = OPERATIONS[operation].usual_workload()
+    made = replace(OPERATIONS[operation].program(spec, core_for(backend), work), expected=None)
     return replace(made, sources=(Source("bench.c", bench), *made.sources[1:])) if bench else made
 
 
@@ -121,7 +121,10 @@ def test_keys_agree_with_chords_and_tangents(backend, k):
 
 def test_the_option_chooses_x25519s_table():
     for method, size in (("auto", 30_720), ("edwards", 30_720), ("ladder", 251 * 40)):
-        assert library.table_bytes("x25519-keygen", spec_of("x64", fixed_base=method)) == (size, 0)
+        assert OPERATIONS["x25519-keygen"].table_bytes(spec_of("x64", fixed_base=method)) == (
+            size,
+            0,
+        )
 
 
 @pytest.mark.parametrize(

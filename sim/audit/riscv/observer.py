@@ -12,12 +12,12 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from radixlab.models.program import Program
-from radixlab.sim import build
 from radixlab.sim.audit import events
 from radixlab.sim.audit.effects import Cells
 from radixlab.sim.audit.events import Events, Run
 from radixlab.sim.audit.riscv import effects, registers
 from radixlab.sim.pipeline.riscv import decode, tracer
+from radixlab.sim.program import build
 from radixlab.sim.spike import launcher, script
 from radixlab.sim.spike.launcher import Machine, Watch
 

@@ -14,15 +14,16 @@ from elftools.elf.sections import SymbolTableSection
 from iced_x86 import Code, MemoryOperand, OpAccess, Register, RegisterExt
 
 from radixlab.models.program import Program
-from radixlab.sim import build, host
 from radixlab.sim.audit import events
 from radixlab.sim.audit.effects import Cells
 from radixlab.sim.audit.events import Events, Kind, Run
 from radixlab.sim.audit.x86 import effects, operands, registers
 from radixlab.sim.harness import process
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline.x86 import decode, disguise
 from radixlab.sim.pipeline.x86.record import Server
 from radixlab.sim.pipeline.x86.translate import Block, Slot, Translator
+from radixlab.sim.program import build
 
 if TYPE_CHECKING:
     from iced_x86._iced_x86_py import Register as RegisterId

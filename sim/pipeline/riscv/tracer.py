@@ -8,12 +8,14 @@ import numpy as np
 
 from radixlab.models import vmul
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host, spike
+from radixlab.sim import spike
 from radixlab.sim.harness.process import check_output
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline import trace as trace_module
 from radixlab.sim.pipeline.riscv import custom, decode, vectors
 from radixlab.sim.pipeline.riscv.log import Log, Words
 from radixlab.sim.pipeline.trace import Trace, collector_paused
+from radixlab.sim.program import build, cache
 from radixlab.sim.spike import launcher, script
 from radixlab.sim.spike.launcher import Machine
 

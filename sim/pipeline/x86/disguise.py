@@ -2,7 +2,7 @@
 
 import struct
 
-from radixlab.sim import host
+from radixlab.sim.isa.x86 import host
 
 _MOST_DISGUISES = 32
 _XSAVE_BITS = 3 << 26

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, host
 from radixlab.sim.harness import process
 from radixlab.sim.harness.process import Message
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline.trace import Instruction, Trace
 from radixlab.sim.pipeline.x86 import decode, disguise
 from radixlab.sim.pipeline.x86.translate import Block, Translator
+from radixlab.sim.program import build
 
 T = TypeVar("T", bound=Translator)
 

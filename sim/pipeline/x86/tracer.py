@@ -7,10 +7,11 @@ from pathlib import Path
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim import build, cache, host
+from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline import trace as trace_module
 from radixlab.sim.pipeline.trace import Trace
 from radixlab.sim.pipeline.x86.record import record
+from radixlab.sim.program import build, cache
 
 
 def host_key() -> str:

@@ -3,6 +3,8 @@
 import io
 import logging
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -34,6 +36,21 @@ app = typer.Typer(
 for module in (tables, hardware, running, calibrating, generating, teaching, tuning, upkeep):
     app.add_typer(module.commands)
 repeats.refuse_in(app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"radixlab {version('radixlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

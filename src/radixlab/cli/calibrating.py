@@ -14,7 +14,7 @@ import radixlab
 from radixlab.cli.flags import Force, Fresh, Json, examples
 
 if TYPE_CHECKING:
-    from radixlab.calibrating import Calibration
+    from radixlab.api.calibrating import Calibration
 
 commands = typer.Typer()
 
@@ -47,9 +47,9 @@ def calibrate(
 
     Measures latencies, throughputs and port conflicts. It needs a quiet machine.
     """
-    from radixlab import display
+    from radixlab.show import terminal
 
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         result = radixlab.calibrate(
             *patterns or [], core=core, out=out, fresh=fresh, force=force, progress=progress
         )

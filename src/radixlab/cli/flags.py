@@ -1,8 +1,11 @@
 """The flags that commands share."""
 
+import functools
 import sys
+from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -58,6 +61,59 @@ Fresh = Annotated[bool, Option("--fresh", help="Measure again instead of using t
 Force = Annotated[bool, Option("--force", help="Replace files that you wrote or changed.")]
 
 
+Command = Callable[..., None]
+_KERNEL: dict[str, Any] = {
+    "backend": Backend,
+    "prime": Prime,
+    "limbs": Limbs,
+    "form": Form,
+    "options": Options,
+}
+_RUN: dict[str, Any] = {"source": Source, "link": Link, "peer": Peer, **_KERNEL, "core": Core}
+_RUN |= {"schedule_for": ScheduleFor, "latency": Latency, "fresh": Fresh}
+
+
+def _taking(shared: dict[str, Any]) -> Callable[[Command], Command]:
+    """Gives a command these flags too. Its `**` parameter gets them, as the API takes them."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            given["options"] = parse_options(given["options"])
+            command(
+                **{
+                    key: value
+                    for key, value in given.items()
+                    if value is not None or key not in shared
+                }
+            )
+
+        own = [
+            each for each in signature(command).parameters.values() if each.kind != each.VAR_KEYWORD
+        ]
+        flags = [
+            Parameter(
+                name,
+                Parameter.KEYWORD_ONLY,
+                annotation=kind,
+                default=None if kind not in (Latency, Fresh) else False,
+            )
+            for name, kind in shared.items()
+        ]
+        first = [each for each in own if each.kind != each.KEYWORD_ONLY]
+        whole = signature(command).replace(parameters=[*first, *flags, *own[len(first) :]])
+        vars(with_flags)["__signature__"] = whole
+        with_flags.__annotations__ = {
+            name: each.annotation for name, each in whole.parameters.items()
+        }
+        return with_flags
+
+    return decorate
+
+
+with_kernel_flags, with_run_flags = _taking(_KERNEL), _taking(_RUN)
+
+
 def parse_options(options: list[str] | None) -> dict[str, str]:
     parsed: dict[str, str] = {}
     for option in options or []:
@@ -69,9 +125,9 @@ def parse_options(options: list[str] | None) -> dict[str, str]:
     return parsed
 
 
-def note_reshaping(options: list[str] | None) -> None:
+def note_reshaping(options: dict[str, str]) -> None:
     """For the commands whose output has no place for the core's name."""
-    from radixlab.experiments import units
+    from radixlab.experiments.request import units
 
-    if shape := units.spell(units.shape(parse_options(options))):
+    if shape := units.spell(units.shape(options)):
         print(f"Note: this is for the core's unit reshaped to {shape}.", file=sys.stderr)

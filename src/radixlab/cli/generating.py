@@ -1,25 +1,22 @@
 """The commands that generate code or hardware, and run nothing."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 import radixlab
 from radixlab.cli.flags import (
-    Backend,
     Core,
     Force,
-    Form,
     Fresh,
     Json,
-    Limbs,
     Options,
-    Prime,
     examples,
     note_reshaping,
     parse_options,
+    with_kernel_flags,
 )
 
 commands = typer.Typer()
@@ -28,54 +25,40 @@ commands = typer.Typer()
 @commands.command(
     epilog=examples("prove --backend avx", "prove --backend avx --option chain=single")
 )
+@with_kernel_flags
 def prove(
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
+    *,
     core: Annotated[
         str | None, Option(metavar="C", help="To schedule for. Default: one that runs the kernel.")
     ] = None,
+    **flags: Any,
 ) -> None:
     """Prove a kernel, and show each limb's range."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    chosen = parse_options(options)
-    display.proof(
-        radixlab.prove(
-            backend=backend, prime=prime, limbs=limbs, form=form, options=chosen, core=core
-        )
-    )
+    terminal.proof(radixlab.prove(**flags, core=core))
 
 
 @commands.command(epilog=examples("build --backend avx --core sandybridge --out lib"))
+@with_kernel_flags
 def build(
     out: Annotated[Path, Option(metavar="DIR", help="Where the files go.")],
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
+    *,
     core: Core = None,
     force: Force = False,
+    **flags: Any,
 ) -> None:
     """Write the assembly, radixlab.h and libradixlab.a."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    chosen = parse_options(options)
     written = radixlab.build(
         out,
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=chosen,
+        **flags,
         core=core,
         force=force,
     )
-    note_reshaping(options)
-    print(display.build(written))
+    note_reshaping(flags["options"])
+    print(terminal.build(written))
 
 
 @commands.command(
@@ -96,9 +79,9 @@ def unit(
     force: Force = False,
 ) -> None:
     """Show the vmul unit's area and clock, or export it."""
-    from radixlab import display
+    from radixlab.show import terminal
 
     report = radixlab.unit(
         core=core, options=parse_options(options), out=out, fresh=fresh, force=force
     )
-    print(report.to_json() if as_json else display.unit(report))
+    print(report.to_json() if as_json else terminal.unit(report))

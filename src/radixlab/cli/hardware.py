@@ -39,9 +39,10 @@ def export(
     force: Force = False,
 ) -> None:
     """Time on this CPU what the tables run on its model."""
-    from radixlab import display, hardware
+    from radixlab import hardware
+    from radixlab.show import terminal
 
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         machine = hardware.export(
             file,
             *experiments or [],
@@ -51,7 +52,7 @@ def export(
             force=force,
             progress=progress,
         )
-    print(f"{display.machine(machine)}\nWritten to {file}.")
+    print(f"{terminal.machine(machine)}\nWritten to {file}.")
 
 
 @_group.command(
@@ -66,18 +67,20 @@ def import_file(
     force: Annotated[bool, Option("--force", help="Replace an import of the same name.")] = False,
 ) -> None:
     """Show a file's timings in the tables from now on."""
-    from radixlab import display, hardware
+    from radixlab import hardware
+    from radixlab.show import terminal
 
-    print(display.machine(hardware.load(file, name, force=force)))
+    print(terminal.machine(hardware.load(file, name, force=force)))
     print("Imported. Run `radixlab experiment` to see it in the tables.")
 
 
 @_group.command("list", epilog=examples("hardware list"))
 def list_imports() -> None:
     """Show what is imported."""
-    from radixlab import display, hardware
+    from radixlab import hardware
+    from radixlab.show import terminal
 
-    found = "\n".join(map(display.machine, hardware.imports()))
+    found = "\n".join(map(terminal.machine, hardware.imports()))
     print(found or "Nothing is imported. Add a file with `radixlab hardware import FILE`.")
 
 

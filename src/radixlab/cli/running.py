@@ -4,32 +4,22 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import radixlab
 from radixlab.cli.flags import (
-    Backend,
     Core,
     Engine,
     Force,
-    Form,
-    Fresh,
     Json,
-    Latency,
-    Limbs,
-    Link,
     Operation,
-    Options,
-    Peer,
-    Prime,
-    ScheduleFor,
-    Source,
     examples,
     note_reshaping,
-    parse_options,
+    with_kernel_flags,
+    with_run_flags,
 )
 from radixlab.models.errors import RadixlabError, UsageError
 
@@ -47,43 +37,19 @@ commands = typer.Typer()
         "cycles --source bench.c --source mul.s --core skylake",
     )
 )
+@with_run_flags
 def cycles(
     operation: Operation = None,
-    source: Source = None,
-    link: Link = None,
-    peer: Peer = None,
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
-    core: Core = None,
-    schedule_for: ScheduleFor = None,
+    *,
     engine: Engine = "pipeline",
-    latency: Latency = False,
     as_json: Json = False,
-    fresh: Fresh = False,
+    **flags: Any,
 ) -> None:
     """Time a generated operation, a library's, or your own code."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    result = radixlab.cycles(
-        operation,
-        source=source,
-        link=link or (),
-        peer=peer,
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=parse_options(options),
-        core=core,
-        schedule_for=schedule_for,
-        engine=engine,
-        latency=latency,
-        fresh=fresh,
-    )
-    print(result.to_json() if as_json else display.cycles(result))
+    result = radixlab.cycles(operation, engine=engine, **flags)
+    print(result.to_json() if as_json else terminal.cycles(result))
 
 
 @commands.command(
@@ -94,22 +60,12 @@ def cycles(
         "explain --source mine.c --core skylake --konata mine.log --json",
     )
 )
+@with_run_flags
 def explain(
     operation: Operation = None,
-    source: Source = None,
-    link: Link = None,
-    peer: Peer = None,
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
-    core: Core = None,
-    schedule_for: ScheduleFor = None,
+    *,
     engine: Annotated[str, Option(metavar="E", help="Only pipeline can explain.")] = "pipeline",
-    latency: Latency = False,
     as_json: Json = False,
-    fresh: Fresh = False,
     assembly: Annotated[
         bool, Option("--assembly", help="List every instruction, not just the costliest.")
     ] = False,
@@ -127,34 +83,22 @@ def explain(
         Option(metavar="N", help="Its instructions, at most 20,000. Default: two calls."),
     ] = None,
     force: Force = False,
+    **flags: Any,
 ) -> None:
     """Say where the cycles go, and name the bottleneck."""
-    from radixlab.explaining.timeline import HTML, KONATA, check_range
+    from radixlab.api.explaining.timeline import HTML, KONATA, check_range
     from radixlab.models import output
 
     files = {kind: path for kind, path in ((HTML, html), (KONATA, konata)) if path}
     if not files and (start is not None or count is not None or force):
         raise UsageError("--start, --count and --force are for a timeline. Add --html or --konata.")
     check_range(start or 0, count)
-    _check_distinct(files.values(), [*(source or ()), core, schedule_for])
+    _check_distinct(
+        files.values(), [*flags.get("source", ()), flags.get("core"), flags.get("schedule_for")]
+    )
     for kind, path in files.items():
         output.File(path, kind, force)
-    result = radixlab.explain(
-        operation,
-        source=source,
-        link=link or (),
-        peer=peer,
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=parse_options(options),
-        core=core,
-        schedule_for=schedule_for,
-        engine=engine,
-        latency=latency,
-        fresh=fresh,
-    )
+    result = radixlab.explain(operation, engine=engine, **flags)
     if files:
         timeline = result.timeline(start or 0, count)
         if html:
@@ -182,46 +126,21 @@ def _check_distinct(files: Iterable[Path], inputs: list[Path | str | None]) -> N
         "audit --source mine.c --core u74 --secrets 100",
     )
 )
+@with_run_flags
 def audit(
     operation: Operation = None,
-    source: Source = None,
-    link: Link = None,
-    peer: Peer = None,
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
-    core: Core = None,
-    schedule_for: ScheduleFor = None,
+    *,
     engine: Engine = "pipeline",
-    latency: Latency = False,
     as_json: Json = False,
-    fresh: Fresh = False,
     secrets: Annotated[int, Option(metavar="N", help="How many secrets to try.")] = 16,
+    **flags: Any,
 ) -> None:
     """Check that no branch or address depends on a secret.
 
     A --source takes its secret from a global array, bench_secret, and declares a result that it
     publishes with BENCH_PUBLIC(value). A failure exits with 1.
     """
-    result = radixlab.audit(
-        operation,
-        source=source,
-        link=link or (),
-        peer=peer,
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=parse_options(options),
-        core=core,
-        schedule_for=schedule_for,
-        engine=engine,
-        latency=latency,
-        fresh=fresh,
-        secrets=secrets,
-    )
+    result = radixlab.audit(operation, engine=engine, secrets=secrets, **flags)
     print(result.to_json() if as_json else result, flush=True)
     if not result.passed:
         raise RadixlabError(result.reason)
@@ -232,19 +151,17 @@ def audit(
     epilog=examples("eval mul 3 0x10 --backend avx", "eval x25519 SCALAR_HEX POINT_HEX"),
     context_settings={"ignore_unknown_options": True},  # Or -4 would be taken for an option.
 )
+@with_kernel_flags
 def evaluate(
     operation: Annotated[str, Argument(metavar="OP", help="See `radixlab list`.")],
     arguments: Annotated[
         list[str] | None,
         Argument(metavar="ARG", help="Integers for a field operation, hex for a protocol."),
     ] = None,
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
+    *,
     core: Core = None,
     engine: Engine = "pipeline",
+    **flags: Any,
 ) -> None:
     """Run the generated machine code on your arguments."""
     for argument in [operation, *(arguments or [])]:
@@ -253,13 +170,9 @@ def evaluate(
     result = radixlab.eval(
         operation,
         *arguments or [],
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=parse_options(options),
+        **flags,
         core=core,
         engine=engine,
     )
-    note_reshaping(options)
+    note_reshaping(flags["options"])
     print(result)

@@ -28,9 +28,9 @@ def experiment(
     force: Force = False,
 ) -> None:
     """Reproduce the papers' tables and write a report."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         radixlab.experiment(
             *names or [],
             out=out,
@@ -38,7 +38,7 @@ def experiment(
             fresh=fresh,
             force=force,
             progress=progress,
-            finished=display.table,
+            finished=terminal.table,
         )
     print(f"Report: {out / 'index.html'}")
 
@@ -71,16 +71,16 @@ def sweep(
 
     After an interruption, the same command goes on where it stopped.
     """
-    from radixlab import display
+    from radixlab.show import terminal
 
     if dry_run:
         estimate = radixlab.sweep(
             file, out=out, dry_run=True, scheduler=scheduler, fresh=fresh, force=force
         )
-        print(display.sweep_estimate(estimate))
+        print(terminal.sweep_estimate(estimate))
         return
-    with display.progress() as progress:
+    with terminal.progress() as progress:
         results = radixlab.sweep(
             file, out=out, scheduler=scheduler, fresh=fresh, force=force, progress=progress
         )
-    print(display.sweep(results))
+    print(terminal.sweep(results))

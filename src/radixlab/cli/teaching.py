@@ -22,7 +22,7 @@ def lab(
 
     A notebook that is in DIR already stays as it is, unless you give --force.
     """
-    from radixlab import teaching
+    from radixlab.api import teaching
 
     copy = teaching.lab(folder, solutions=solutions, force=force)
     print(f"{copy}\nOpen them with: jupyter lab {shlex.quote(str(copy.folder))}")

@@ -1,26 +1,21 @@
 """The command that searches for faster code."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import radixlab
 from radixlab.cli.flags import (
-    Backend,
     Core,
-    Form,
     Json,
-    Limbs,
-    Options,
-    Prime,
     examples,
-    parse_options,
+    with_kernel_flags,
 )
 
 if TYPE_CHECKING:
-    from radixlab.tuning import Tuning
+    from radixlab.api.tuning import Tuning
 
 commands = typer.Typer()
 
@@ -32,26 +27,20 @@ commands = typer.Typer()
         "tune mul --backend rv64 --core u74 --json",
     )
 )
+@with_kernel_flags
 def tune(
     operation: Annotated[str, Argument(metavar="OP", help="mul, square, add, sub or ladder-step.")],
-    backend: Backend = None,
-    prime: Prime = None,
-    limbs: Limbs = None,
-    form: Form = None,
-    options: Options = None,
+    *,
     core: Core = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same finalists.")] = 0,
     rounds: Annotated[int, Option(metavar="N", help="Random changes to try.")] = 100,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
     """Search for a kernel's fastest code, and print its flags."""
     found = radixlab.tune(
         operation,
-        backend=backend,
-        prime=prime,
-        limbs=limbs,
-        form=form,
-        options=parse_options(options),
+        **flags,
         core=core,
         seed=seed,
         rounds=rounds,

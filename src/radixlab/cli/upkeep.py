@@ -14,9 +14,9 @@ commands = typer.Typer()
 @commands.command("list", epilog=examples("list"))
 def list_names() -> None:
     """Name the operations, backends, options, cores and more."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    display.catalogue(radixlab.list())
+    terminal.catalogue(radixlab.list())
 
 
 @commands.command(epilog=examples("core sandybridge > mine.toml", "core host"))
@@ -30,9 +30,9 @@ def core(
 @commands.command(epilog=examples("doctor"))
 def doctor() -> None:
     """Show which tools were found, and how to get the rest."""
-    from radixlab import display
+    from radixlab.show import terminal
 
-    display.findings(radixlab.doctor())
+    terminal.findings(radixlab.doctor())
 
 
 @commands.command(epilog=examples("cache", "cache --clear"))

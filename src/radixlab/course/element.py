@@ -6,12 +6,12 @@ from math import log2
 
 import numpy as np
 
-from radixlab import cards
+from radixlab.api import cards
 from radixlab.models.errors import UsageError
-from radixlab.models.limbs import LimbModel, Limbs
 from radixlab.models.prime import Prime
 from radixlab.models.radix import Radix
-from radixlab.sw.spec import MAX_LIMBS
+from radixlab.models.reference.limbs import LimbModel, Limbs
+from radixlab.sw.kernels.choosing import MAX_LIMBS
 
 
 @dataclass(frozen=True)

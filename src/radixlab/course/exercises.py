@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
-from radixlab import api, cards
-from radixlab.auditing import audit
+from radixlab.api import cards, generating, running
+from radixlab.api.auditing import audit
 from radixlab.course import facts
 from radixlab.course.element import Element
 from radixlab.course.waves import waveform
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.names import resolve
 from radixlab.sim import engines
-from radixlab.sim.source import program_from_file
+from radixlab.sim.program.source import program_from_file
 
 State = Literal["Right", "Not yet", "Not answered", "Cannot be checked here"]
 _COLOURS = {"Right": cards.GOOD, "Not yet": cards.BAD}
@@ -86,7 +86,7 @@ def check(exercise: str, answer: object) -> Verdict:
 
 
 def _cycles(operation: str, **request: Any) -> float:
-    result = api.cycles(operation, **request)
+    result = running.cycles(operation, **request)
     assert result.cycles is not None
     return result.cycles
 
@@ -110,7 +110,7 @@ def _chains_that_fill() -> int:
 
 def _port_0_of_a_square() -> float:
     options = {"carries": "off"}
-    square = api.cycles("square", backend="avx", core="sandybridge", options=options)
+    square = running.cycles("square", backend="avx", core="sandybridge", options=options)
     return float(square.statistics["port_uops"]["p0"])
 
 
@@ -222,7 +222,7 @@ _SMALL_UNITS = {
 def _area_times_time(name: str) -> float:
     options: dict[str, str | int] = {"registers": 8, "issue-width": 1, "mac": "off"}
     options |= _SMALL_UNITS[name]
-    cost = api.unit(options=options).cost
+    cost = generating.unit(options=options).cost
     assert cost is not None
     cycles = _cycles("mul", backend="vmul", options=options) / int(options["lanes"])
     return cost.total.area * cycles * cost.period_ns / 1e6

@@ -12,18 +12,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from radixlab.api import Cycles
-from radixlab.experiments import definition, executed, records
-from radixlab.experiments.kernels import Kernel
+from radixlab.api.running import Cycles
+from radixlab.experiments.analysis import executed
+from radixlab.experiments.recorded import gem5_records
+from radixlab.experiments.request.kernel import KernelRequest
+from radixlab.experiments.table import definition
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError, UnavailableError, UsageError
 from radixlab.models.names import resolve
 from radixlab.models.prime import is_probable_prime
 from radixlab.models.program import Program
-from radixlab.request import target_core
-from radixlab.sim import cache, engines, microbench
+from radixlab.sim import engines
+from radixlab.sim.calibration import microbench
 from radixlab.sim.measurement import Measurement
-from radixlab.sw import proof
+from radixlab.sim.program import cache
+from radixlab.sw.kernels.field import BASIC
 
 Name = str | Path
 
@@ -64,10 +67,10 @@ def primes(bits: int, count: int) -> list[int]:
 
 def bounds(operation: str, **kernel: Any) -> list[tuple[int, int]]:
     """The lowest and highest value of each limb of a result. Raises if there is no proof."""
-    chosen = Kernel(**kernel)
-    spec = chosen.spec(target_core(None, chosen))
-    operation = resolve(operation, proof.operations_of(spec), "operation")
-    return list(proof.proved_kernel(operation, spec).outputs[0].bounds)
+    chosen = KernelRequest(**kernel)
+    spec = chosen.spec(chosen.core(None))
+    served = {each.name: each for each in BASIC if each.serves(spec)}
+    return list(served[resolve(operation, served, "operation")].proved(spec).outputs[0].bounds)
 
 
 def proves(operation: str, **kernel: Any) -> bool:
@@ -79,8 +82,8 @@ def proves(operation: str, **kernel: Any) -> bool:
 
 def mnemonics(operation: str, core: Name, **kernel: Any) -> Counter[str]:
     """How often one call runs each instruction, those of the calling loop included."""
-    chosen = Kernel(**kernel)
-    model = target_core(core, chosen)
+    chosen = KernelRequest(**kernel)
+    model = chosen.core(core)
     return Counter(executed.counts(chosen.benchmark(operation, model).program, model))
 
 
@@ -113,8 +116,8 @@ def _each(loop: microbench.Microbenchmark, model: Core, engine: str) -> float:
 
 def recorded(operation: str, core: Name, **kernel: Any) -> Cycles:
     """What gem5 gave for this kernel when it was recorded. It never runs gem5."""
-    chosen = Kernel(**kernel)
-    model = target_core(core, chosen)
+    chosen = KernelRequest(**kernel)
+    model = chosen.core(core)
     try:
         chosen.check_engine("gem5", model)
     except UsageError as error:
@@ -130,7 +133,7 @@ def recorded(operation: str, core: Name, **kernel: Any) -> Cycles:
 
 
 def _record(program: Program, model: Core) -> Measurement:
-    if record := records.load().get(records.Key.of(program, model)):
+    if record := gem5_records.load().get(gem5_records.Key.of(program, model)):
         return record.measurement(model)
     raise UnavailableError(f"No gem5 record matches {program.name} on {model.name}.")
 

@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 from traitlets.config import Config
 
-from radixlab.teaching import NOTEBOOKS
+from radixlab.api.teaching import NOTEBOOKS
 
 SECONDS = 300
 _METADATA = {

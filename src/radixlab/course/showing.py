@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import pandas
 
-from radixlab import cards
+from radixlab.api import cards
 from radixlab.models.errors import ProofError, UnavailableError
 
 P = ParamSpec("P")

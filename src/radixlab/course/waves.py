@@ -7,11 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from radixlab.course.plots import COLOURS, canvas
-from radixlab.experiments.kernels import Kernel
+from radixlab.experiments.request.kernel import KernelRequest, Options
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.vmul import isa
-from radixlab.request import Options, target_core
 from radixlab.sim.cosim import timing, verilated
 from radixlab.sim.pipeline import model
 from radixlab.sim.pipeline.riscv import tracer
@@ -76,8 +75,8 @@ class Waveform:
 def waveform(options: Options | None = None, engine: str = "cosim") -> Waveform:
     """`cosim` reads `issue_ready_o` and `written_o` of the RTL. `pipeline` needs no Verilator."""
     engine = resolve(engine, _ORIGINS, "engine")
-    kernel = Kernel("vmul", options=options or {})
-    core = target_core(None, kernel)
+    kernel = KernelRequest("vmul", options=options or {})
+    core = kernel.core(None)
     assert core.unit
     trace = tracer.trace(kernel.benchmark("mul", core).program, core.features)
     if engine == "cosim":

@@ -1,0 +1,1 @@
+"""Results that are kept for machines that cannot get them."""

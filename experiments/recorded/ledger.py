@@ -1,0 +1,84 @@
+"""A committed file of results, for machines that cannot get them. Each record has a key of the
+hashes of all that decided it, and is found only by that key."""
+
+import json
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from radixlab.models import output
+from radixlab.sim.program import cache
+
+HASH_DIGITS = 16
+
+
+def short_hash(*parts: cache.Part) -> str:
+    return cache.key(*parts)[:HASH_DIGITS]
+
+
+class Entry(BaseModel, frozen=True):
+    program: str
+    core: str
+    cycles: float | None
+    instructions: int
+
+    def __str__(self) -> str:
+        if self.cycles is None:
+            return f"{self.program} on {self.core}: {self.instructions:,} instructions"
+        return f"{self.program} on {self.core}: {self.cycles:,.1f} cycles"
+
+
+class _File(BaseModel):
+    format: Literal[1]
+    records: list[dict[str, JsonValue]]
+
+
+K = TypeVar("K", bound=Hashable)
+R = TypeVar("R", bound=Entry)
+
+
+@dataclass(frozen=True)
+class Ledger(Generic[K, R]):
+    file: Path
+    kind: type[R]
+    key_of: Callable[[R], K]
+
+    def load(self) -> dict[K, R]:
+        if not self.file.exists():
+            return {}
+        stored = _File.model_validate_json(self.file.read_bytes()).records
+        return {self.key_of(record): record for record in map(self.kind.model_validate, stored)}
+
+    def save(self, records: Iterable[R]) -> None:
+        """One line for each record, in a fixed order."""
+        lines = sorted(json.dumps(record.model_dump(), ensure_ascii=False) for record in records)
+        text = '{"format": 1, "records": [\n' + ",\n".join(lines) + "\n]}\n"
+        output.replace(self.file, text.encode())
+
+    def ever_had(self, program: str, core: str) -> bool:
+        """Whether a run that matches no key is stale, rather than never recorded."""
+        return any((each.program, each.core) == (program, core) for each in self.load().values())
+
+    def refresh(
+        self, wanted: Mapping[K, Callable[[], R]], say: Callable[[str], None], drop: bool = True
+    ) -> None:
+        """Makes the wanted records that are not there, and then drops the others."""
+        kept = self.load()
+        outdated = [make for key, make in wanted.items() if key not in kept]
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        try:
+            for done in as_completed([pool.submit(make) for make in outdated]):
+                record = done.result()
+                kept[self.key_of(record)] = record
+                self.save(kept.values())
+                say(str(record))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        final = [kept[key] for key in (wanted if drop else kept)]
+        self.save(final)
+        say(f"{len(final)} records: {len(outdated)} new, and {len(kept) - len(final)} dropped.")

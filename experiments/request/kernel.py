@@ -1,0 +1,143 @@
+"""Asking the generator for a kernel, through the cache."""
+
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar
+
+from radixlab import models, sw
+from radixlab.experiments.request import typed_options, units
+from radixlab.models.core import Core, load_core
+from radixlab.models.errors import ProofError, UsageError
+from radixlab.models.names import resolve
+from radixlab.sim.gem5 import support
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import cache
+from radixlab.sw import operations
+from radixlab.sw.backends import BACKENDS
+from radixlab.sw.kernels.choosing import KernelSpec, choose
+from radixlab.sw.library.exporting import Part
+from radixlab.sw.operations.kinds.base import Benchmark
+from radixlab.sw.protocols.sources import Sources
+
+T = TypeVar("T")
+Options = Mapping[str, str | int]
+
+FALLBACK_CORE = "sandybridge"
+X86_CORES = (FALLBACK_CORE, "haswell", "skylake")
+RISCV_CORES = ("u74", "x280", units.UNIT_CORE)
+
+
+def core_or_default(name: str | Path | None) -> Core:
+    """The named core; else the model of this CPU; else, if it has none, the fallback."""
+    return load_core(str(name)) if name is not None else host.core() or load_core(FALLBACK_CORE)
+
+
+def _remember(key: str, generate: Callable[[], T], fresh: bool = False) -> T:
+    """A failed proof is kept too, since it costs as much to find again."""
+
+    def attempt() -> bytes:
+        try:
+            return pickle.dumps(generate())
+        except ProofError as error:
+            return pickle.dumps(ProofError(str(error)))
+
+    outcome: T | ProofError = pickle.loads(cache.remember(key, attempt, fresh=fresh))
+    if isinstance(outcome, ProofError):
+        raise outcome
+    return outcome
+
+
+class KernelKeywords(TypedDict, total=False):
+    """The keywords that choose a kernel, as the flags of the same names do."""
+
+    backend: str | None
+    prime: str | None
+    limbs: int | None
+    form: str | None
+    options: Options | None
+
+
+@dataclass(frozen=True)
+class KernelRequest:
+    """A choice of kernel as a user gave it. The generator fills in whatever is None."""
+
+    backend: str | None = None
+    prime: str | None = None
+    limbs: int | None = None
+    form: str | None = None
+    options: Options = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "KernelRequest":
+        return cls(**{**keywords, "options": keywords.get("options") or {}})
+
+    def core(self, name: str | Path | None, engine: str = "pipeline") -> Core:
+        """The named core, or the default one, with the unit that the options describe."""
+        typed_options.check_agreement(self.options, self.form)
+        return self.reshape(self.default_core(engine) if name is None else load_core(str(name)))
+
+    def core_to_run_on(self, name: str | Path | None, engine: str) -> Core | None:
+        """Hardware and Spike need no model, unless it describes a unit."""
+        core = self.core(name, engine)
+        return None if name is None and engine in ("native", "spike") and not core.unit else core
+
+    def default_core(self, engine: str) -> Core:
+        """The model of this CPU or, without one and for RISC-V, the first that runs the kernel."""
+        if engine == "cosim" or units.shape(self.options).given:
+            return load_core(units.UNIT_CORE)
+        if self.backend is None and engine != "spike":
+            return core_or_default(None)
+        backend = BACKENDS[resolve(self.backend or "rv64", BACKENDS, "backend")]
+        if backend.isa != "rv64" and (own := host.core()):
+            return own
+        cores = [load_core(each) for each in (RISCV_CORES if backend.isa == "rv64" else X86_CORES)]
+        return next((core for core in cores if backend.runs_on(core)), cores[0])
+
+    def reshape(self, core: Core) -> Core:
+        """The core with the unit that the options describe."""
+        asked = units.shape(self.options)
+        if asked.given and self.backend and resolve(self.backend, BACKENDS, "backend") != "vmul":
+            raise UsageError(
+                f"Option {asked.given[0][0]} shapes the vmul unit, which backend {self.backend} "
+                "does not use. Choose backend vmul, or leave the option out."
+            )
+        return units.reshape(core, self.options)
+
+    def spec(self, core: Core, operation: str = "") -> KernelSpec:
+        """Kept in the cache, since finding the fewest limbs takes proofs.
+
+        Without a prime, an operation gets its own.
+        """
+        if self.prime is None and operation:
+            return replace(self, prime=str(operations.named(operation).prime)).spec(core)
+        choice = self.backend, self.prime, self.limbs, self.form, self.options
+        return _remember(self._key("spec", core), lambda: choose(*choice, core))
+
+    def check_engine(self, engine: str, core: Core) -> None:
+        """Raises if the engine cannot run this backend's instructions."""
+        if engine == "gem5":
+            spec = self.spec(core)
+            support.check_features(f"the {spec.backend} backend", spec.target.features)
+
+    def benchmark(
+        self, operation: str, core: Core, *, latency: bool = False, fresh: bool = False
+    ) -> Benchmark:
+        """A program that times `operation`, scheduled for `core`."""
+        named, spec = operations.named(operation), self.spec(core, operation)
+        key = self._key("benchmark", core, named.name, latency)
+        return _remember(key, lambda: named.benchmark(spec, core, latency), fresh)
+
+    def _key(self, kind: str, core: Core, *parts: cache.Part) -> str:
+        return _key(kind, core, repr(self), *parts)
+
+
+def generated_part(part: Part) -> Sources:
+    """`part.generate()`, through the cache."""
+    return _remember(_key("part", part.core, part.name, repr(part.spec)), part.generate)
+
+
+def _key(kind: str, core: Core, *parts: cache.Part) -> str:
+    generator = cache.code_digest(Path(sw.__file__).parent, Path(models.__file__).parent)
+    return cache.key(kind, generator, core.name, core.digest, *parts)

@@ -1,0 +1,1 @@
+"""A declared table, and how each of its cells is worked out."""

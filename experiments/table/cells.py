@@ -1,0 +1,311 @@
+"""Working out one cell of a table from its row and its column."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TypeGuard
+
+from pydantic import JsonValue
+
+from radixlab.experiments.analysis import code_paths, executed, phases
+from radixlab.experiments.analysis.bounds import port_bound
+from radixlab.experiments.peers import measuring as peers
+from radixlab.experiments.peers.programs import Choice, Job, UnfitError, isas_of
+from radixlab.experiments.recorded import gem5_records
+from radixlab.experiments.request import units
+from radixlab.experiments.table import definition as declared
+from radixlab.experiments.table import references
+from radixlab.experiments.table.choices import (
+    applies,
+    core_for_code,
+    core_named,
+    engine_of,
+    is_host,
+    kernel_of,
+    reshape,
+)
+from radixlab.experiments.table.methods import spell
+from radixlab.experiments.table.results import Cell
+from radixlab.models.core import Core
+from radixlab.models.errors import ProofError, UsageError
+from radixlab.models.names import resolve
+from radixlab.models.program import Program
+from radixlab.rtl.synthesis.cost import Cost
+from radixlab.sim import cost, engines
+from radixlab.sim.calibration import microbench
+from radixlab.sim.gem5.support import UnsupportedError, check_features
+from radixlab.sim.measurement import Measurement
+from radixlab.sim.program.source import program_from_file
+from radixlab.sw import operations
+from radixlab.sw.backends import BACKENDS
+from radixlab.sw.operations.kinds.base import Benchmark
+
+# A tally whose patterns all start so counts a step's field operations, and not instructions.
+FIELD = "field."
+NO_RTL = "We have RTL only for the vmul unit, so no area or clock for this design."
+
+
+class InfeasibleError(UsageError):
+    """A row that `may_fail` has no code for this column."""
+
+    def __init__(self, verdict: str, reason: str) -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+
+
+def on_hardware(column: declared.Column) -> TypeGuard[declared.Measured]:
+    return isinstance(column, declared.Measured) and engine_of(column) == "native"
+
+
+def on_gem5(column: declared.Column) -> TypeGuard[declared.Measured]:
+    return isinstance(column, declared.Measured) and engine_of(column) == "gem5"
+
+
+def published(row: declared.Row, column: declared.Figure) -> Cell:
+    """The cell of a row that is not run, or of a column that runs nothing."""
+    if isinstance(column, declared.Published) and column.key in row.published:
+        return Cell(value=row.published[column.key], provenance={"citation": column.citation})
+    return Cell(missing=NO_RTL) if isinstance(column, declared.Cost) else Cell()
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a cell times. One call has `steps` of what the row names, or `repeats` of it on
+    different inputs, and gives `elements`."""
+
+    program: Program
+    core: Core | None
+    steps: int = 1
+    elements: int = 1
+    scheduled_for: str | None = None
+    repeats: int = 1
+    peer: Job | None = None
+
+    def figure(self, total: float, quantity: str) -> float:
+        """What a column of that quantity shows, given the total of one of the `repeats`."""
+        each = total if self.steps == 1 else total / self.steps
+        return {"per-element": each / self.elements, "throughput": 1 / each}.get(quantity, each)
+
+
+class RowCells:
+    """The cells of one row. Columns that show the same program or run share it."""
+
+    def __init__(self, row: declared.ProgramRow, folder: Path, fresh: bool) -> None:
+        self.row = row
+        self._folder = folder
+        self._fresh = fresh
+        self._benchmarks: dict[tuple[str, Core, bool], Benchmark] = {}
+        self._runs: dict[tuple[Program, Core | None, str], Measurement] = {}
+        self._synthesised: Cost | None = None
+        self._variants: dict[str, RowCells] = {}
+
+    def cell(self, column: declared.Figure) -> Cell:
+        if isinstance(column, declared.Published):
+            return published(self.row, column)
+        try:
+            if isinstance(column, declared.Measured):
+                return self._measured(column)
+            if isinstance(column, declared.Cost):
+                return self._cost(column)
+            return variant._derived(column) if (variant := self._variant(column)) else Cell()
+        except InfeasibleError as error:
+            return Cell(missing=str(error), infeasible=error.verdict)
+        except UnsupportedError as error:
+            return Cell(missing=f"gem5 cannot run this code: {error.reason}.")
+        except UsageError as error:
+            return Cell(missing=str(error))
+
+    def run(self, column: declared.Measured) -> Run | None:
+        """None if the column does not apply to the row."""
+        variant = self._variant(column)
+        return variant._run(column) if variant else None
+
+    def has_run(self, column: declared.Measured) -> bool:
+        try:
+            return self.run(column) is not None
+        except UsageError:
+            return False
+
+    def _variant(self, column: declared.OfCode) -> "RowCells | None":
+        """The row with the column's settings, or None if the column is not for this row."""
+        if not applies(column, self.row):
+            return None
+        if not (column.settings and isinstance(self.row, declared.KernelRow)):
+            return self
+        varied = RowCells(self.row.with_settings(column.settings), self._folder, self._fresh)
+        return self._variants.setdefault(spell(column.settings), varied)
+
+    def _run(self, column: declared.Measured) -> Run | None:
+        engine, row = engine_of(column), self.row
+        name = column.core or row.core
+        target = core_for_code(column.schedule_for or row.core or name)
+        if row.core and target.isa != engines.ONLY_ISA.get(engine, core_for_code(name).isa):
+            return None
+        core = None if engine == "native" else core_named(str(name))
+        chained = column.quantity == "latency"
+        if column.operation and not isinstance(row, declared.KernelRow | declared.PeerRow):
+            return None
+        if column.phase and not isinstance(row, declared.KernelRow):
+            return None
+        match row:
+            case declared.KernelRow():
+                if row.may_fail and not _can_run(row, target):
+                    return None
+                core, target = core and reshape(row, core), reshape(row, target)
+                kernel_of(row).check_engine(engine, target)
+                benchmark = self._benchmark(row, target, chained, column.operation)
+                return Run(
+                    benchmark.program, core, 1, benchmark.elements, target.name, benchmark.repeats
+                )
+            case declared.PeerRow():
+                if chained or not (job := _peer_job(row, column, target)):
+                    return None
+                return Run(job.program, core, repeats=job.repeats, peer=job)
+            case declared.SourceRow():
+                return None if chained else Run(source_program(row, self._folder, target.isa), core)
+            case declared.MicrobenchmarkRow():
+                write = microbench.latency_program if chained else microbench.throughput_program
+                loop = write(row.instruction, target.isa)
+                return Run(loop.program, core, loop.instructions)
+
+    def _measured(self, column: declared.Measured) -> Cell:
+        if (run := self.run(column)) is None:
+            return Cell()
+        if column.quantity == "utilisation" and not (run.core and run.core.unit):
+            return Cell()
+        measured = self._measure(run, engine_of(column)).averaged_over(run.repeats)
+        counted = column.quantity == "instructions"
+        total = measured.instructions if counted else measured.cycles
+        if total is None:
+            what = "instructions" if counted else "cycles"
+            return Cell(missing=f"The {measured.engine} engine does not count {what}.")
+        value = run.figure(total, column.quantity)
+        if column.quantity == "utilisation":
+            if (share := measured.statistics.get("multiplier_utilisation")) is None:
+                return Cell(missing=f"The {measured.engine} engine gives no utilisation here.")
+            value = 100 * share
+        if column.phase and run.core:
+            value = phases.shares(run.program, run.core).get(column.phase, 0.0)
+        provenance = measured.to_dict()
+        # gem5's hundreds of raw statistics would swamp the report.
+        provenance["statistics"].pop("region", None)
+        origin = {"scheduled_for": run.scheduled_for} if run.scheduled_for else {}
+        if run.core and run.core.checked_against and measured.engine == "pipeline":
+            origin["checked_against"] = run.core.checked_against
+        return Cell(
+            value=value,
+            notes=measured.notes,
+            provenance=json.loads(json.dumps(provenance)) | origin,
+        )
+
+    def _measure(self, run: Run, engine: str) -> Measurement:
+        program, core = run.program, run.core
+        if (program, core, engine) not in self._runs:
+            if run.peer:
+                measured = peers.for_table(run.peer, core, engine, self._fresh)
+            elif engine == "gem5" and core:
+                measured = gem5_records.measure(program, core, self._fresh)
+            else:
+                measured = engines.measure(program, core, engine, fresh=self._fresh)
+                if program.libraries:
+                    measured = code_paths.added(measured, program, core)
+            self._runs[program, core, engine] = measured
+        return self._runs[program, core, engine]
+
+    def _cost(self, column: declared.Cost) -> Cell:
+        core = reshape(self.row, core_named(str(self.row.core)))
+        if core.unit is None:
+            return Cell(missing=NO_RTL)
+        if self._synthesised is None:
+            self._synthesised = cost.of(units.unit_of(core), fresh=self._fresh)
+        found = self._synthesised
+        origin: dict[str, JsonValue] = {"core": core.name, "yosys": found.yosys}
+        if column.quantity == "period":
+            return Cell(value=found.period_ns, provenance=origin | {"path": found.critical_path})
+        part = found.total if column.part == "total" else found.register_file
+        return Cell(value=getattr(part, column.quantity.replace("-", "_")), provenance=origin)
+
+    def _derived(self, column: declared.Derived) -> Cell:
+        core = reshape(self.row, core_named(column.core))
+        origin = {"core": core.name, "core_digest": core.digest}
+        if isinstance(self.row, declared.MicrobenchmarkRow) and column.kind == "ports":
+            uops = sorted(core.timing(self.row.instruction, self.row.width).uops)
+            return Cell(value="+".join("/".join(ports) for ports in uops), provenance={**origin})
+        if not isinstance(self.row, declared.KernelRow):
+            return Cell()
+        operation = operations.named(self.row.operation)
+        if column.mnemonics and all(each.startswith(FIELD) for each in column.mnemonics):
+            done = operation.field_operations(kernel_of(self.row).spec(core, operation.name))
+            if done is None:
+                return Cell()
+            total = _tally({FIELD + kind: count for kind, count in done.items()}, column)
+            return Cell(value=total, provenance={**origin, "counted_in": "the step's formula"})
+        if column.kind == "table-bytes":
+            fixed, writable = operation.table_bytes(kernel_of(self.row).spec(core, operation.name))
+            return Cell(value=f"{fixed} + {writable}", provenance={**origin})
+        benchmark = self._benchmark(self.row, core, latency=False)
+        counts = {mnemonic: benchmark.counts.get(mnemonic, 0) for mnemonic in self.row.counted}
+        value: int | float | str | None = None
+        if column.kind == "elements":
+            value = benchmark.elements
+        elif column.kind == "proof":
+            value = "proved"
+        elif column.kind == "tally":
+            found = benchmark.counts or executed.counts(benchmark.program, core)
+            origin["counted_in"] = "emitted code" if benchmark.counts else "executed trace"
+            value = _tally(found, column)
+        elif column.kind == "counts" and counts:
+            value = ", ".join(f"{count} {mnemonic}" for mnemonic, count in counts.items())
+        elif column.kind == "port-bound" and counts:
+            value = port_bound(counts, core, self.row.width)
+        return Cell(value=value, provenance={**origin, "emitted": dict(benchmark.counts)})
+
+    def _benchmark(
+        self, row: declared.KernelRow, core: Core, latency: bool, operation: str | None = None
+    ) -> Benchmark:
+        operation = operation or row.operation
+        if (operation, core, latency) not in self._benchmarks:
+            try:
+                self._benchmarks[operation, core, latency] = kernel_of(row).benchmark(
+                    operation, core, latency=latency, fresh=self._fresh
+                )
+            except ProofError as error:
+                if not row.may_fail:
+                    raise
+                raise InfeasibleError("no proof", str(error)) from None
+        return self._benchmarks[operation, core, latency]
+
+
+def _tally(found: dict[str, int], column: declared.Derived) -> int:
+    wanted = (m for m in found if any(fnmatchcase(m, each) for each in column.mnemonics))
+    return sum(found[mnemonic] for mnemonic in wanted)
+
+
+def _peer_job(row: declared.PeerRow, column: declared.Measured, target: Core) -> Job | None:
+    """None if the peer has no code for the core's ISA."""
+    if target.isa not in isas_of(row.peer):
+        return None
+    named = column.schedule_for or row.core or column.core
+    for_this_cpu = on_hardware(column) and is_host(named)
+    try:
+        choice = Choice.of(row.peer, None if for_this_cpu else target)
+        job = choice.job(column.operation or row.operation, row.message_bytes)
+    except UnfitError as error:
+        raise InfeasibleError("cannot run", str(error)) from None
+    if on_gem5(column):
+        check_features(job.program.name, job.program.features)
+    return job
+
+
+def _can_run(row: declared.KernelRow, core: Core) -> bool:
+    """False for another ISA. Raises if the core has the backend's ISA but not its instructions."""
+    backend = BACKENDS[resolve(row.backend, BACKENDS, "backend")]
+    if backend.isa == core.isa and not backend.runs_on(core):
+        raise InfeasibleError("cannot run", "The core lacks instructions that the backend needs.")
+    return backend.isa == core.isa
+
+
+def source_program(row: declared.SourceRow, folder: Path, isa: str = "x86-64") -> Program:
+    program = program_from_file(folder / row.source, row.link, isa)
+    return program if row.reference is None else references.checked(program, row.reference)

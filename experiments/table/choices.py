@@ -1,0 +1,122 @@
+"""The cores, kernels and engines that a table's rows and columns name."""
+
+import functools
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from radixlab.experiments.peers.programs import operation_of
+from radixlab.experiments.request import typed_options
+from radixlab.experiments.request.kernel import KernelRequest, core_or_default
+from radixlab.experiments.table import definition as declared
+from radixlab.experiments.table.methods import spell
+from radixlab.experiments.table.references import REFERENCES
+from radixlab.models.core import Core, load_core
+from radixlab.models.errors import ProofError
+from radixlab.models.names import resolve
+from radixlab.sim import engines
+from radixlab.sim.calibration import microbench
+from radixlab.sim.program.source import program_from_file
+from radixlab.sw import operations
+from radixlab.sw.options import migrated
+
+# Reading a core file takes longer than a cached figure. `check` forgets them, so edits count.
+core_named = functools.cache(load_core)
+_default_core = functools.cache(lambda: core_or_default(None))
+
+
+def check(definition: declared.Definition, folder: Path) -> None:
+    """Raises for a mistake in the file, which must not pass for a figure that is missing."""
+    core_named.cache_clear()
+    _default_core.cache_clear()
+    for column in definition.columns:
+        if isinstance(column, declared.Measured):
+            engine_of(column)
+            for name in (column.schedule_for, *column.record_for):
+                core_for_code(name)
+            if column.operation:
+                operations.named(column.operation)
+        if isinstance(column, declared.Measured | declared.Derived):
+            core_for_code(column.core)
+    for row in definition.program_rows:
+        core_for_code(row.core)
+        match row:
+            case declared.KernelRow():
+                operations.named(row.operation)
+                _check_kernel(row, definition)
+            case declared.PeerRow():
+                operation_of(row.peer, row.operation)
+            case declared.SourceRow():
+                program_from_file(folder / row.source, row.link)
+                if row.reference is not None:
+                    resolve(row.reference, REFERENCES, "reference")
+            case declared.MicrobenchmarkRow():
+                named = (c.core for c in definition.columns if isinstance(c, declared.Measured))
+                isa = core_for_code(row.core or next(named, None)).isa
+                microbench.latency_program(row.instruction, isa)
+    _check_options(definition)
+
+
+def _check_options(definition: declared.Definition) -> None:
+    """Rows often share their options, so each need serve only one of the table's operations."""
+    rows = [row for row in definition.rows if isinstance(row, declared.KernelRow)]
+    columns = [column for column in definition.columns if isinstance(column, declared.OfCode)]
+    for row in rows:
+        typed_options.check_agreement(migrated(row.options), row.form)
+    named = [row.operation for row in rows]
+    named += [c.operation for c in columns if isinstance(c, declared.Measured) and c.operation]
+    timed = dict.fromkeys(operations.named(name).name for name in named)
+    varied = [row.with_settings(column.settings) for row in rows[:1] for column in columns]
+    options = {pair for row in (*rows, *varied) for pair in migrated(row.options).items()}
+    typed_options.check_use(sorted(options, key=str), timed)
+
+
+def _check_kernel(row: declared.KernelRow, definition: declared.Definition) -> None:
+    variants = {repr(row): row}
+    for column in definition.columns:
+        if isinstance(column, declared.Measured | declared.Derived) and applies(column, row):
+            varied = row.with_settings(column.settings)
+            variants[repr(varied)] = varied
+            reshape(varied, core_for_code(varied.core or column.core))
+    for varied in variants.values():
+        with suppress(*[ProofError] * row.may_fail):
+            kernel_of(varied).spec(core_for_code(varied.core), varied.operation)
+
+
+def applies(column: declared.OfCode, row: declared.ProgramRow) -> bool:
+    if column.settings and not isinstance(row, declared.KernelRow):
+        return False
+    if column.parts and row.part not in column.parts:
+        return False
+    return not column.only or row.label in column.only
+
+
+def engine_of(column: declared.Measured) -> str:
+    return resolve(column.engine, engines.ENGINES, "engine")
+
+
+def is_host(name: str | None) -> bool:
+    return str(name).strip().lower() == "host"
+
+
+def core_for_code(name: str | None) -> Core:
+    """A host with no model still runs code: that which is scheduled for the default core."""
+    return core_named(name) if name and not is_host(name) else _default_core()
+
+
+def reshape(row: declared.ProgramRow, core: Core) -> Core:
+    if not isinstance(row, declared.KernelRow):
+        return core
+    if row.core_figures:
+        named = row.core_figures | {"name": core.name + spell(row.core_figures)}
+        core = _override(core, json.dumps(named))
+    return kernel_of(row).reshape(core)
+
+
+@functools.lru_cache(maxsize=64)
+def _override(core: Core, figures: str) -> Core:
+    return core.override(json.loads(figures))
+
+
+def kernel_of(row: declared.KernelRow) -> KernelRequest:
+    return KernelRequest(row.backend, row.prime, row.limbs, row.form, migrated(row.options))

@@ -1,0 +1,1 @@
+"""Searching for faster code, with the pipeline model as the cost."""

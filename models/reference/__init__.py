@@ -1,0 +1,1 @@
+"""Arithmetic on Python integers, which generated code is compared with."""

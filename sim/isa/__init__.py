@@ -1,0 +1,1 @@
+"""The instruction sets, each in a folder of its own."""

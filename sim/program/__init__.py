@@ -1,0 +1,1 @@
+"""Compiling and linking a program, and the cache of all that is made of one."""

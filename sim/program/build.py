@@ -1,0 +1,387 @@
+"""Compiling a program and linking it with the harness, again whenever what it read changes."""
+
+import fcntl
+import functools
+import hashlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from radixlab.models.errors import UnavailableError, UsageError
+from radixlab.models.program import Program, Source
+from radixlab.models.vmul import assembler
+from radixlab.sim.program import (
+    cache,
+    dependencies,
+    diagnostics,
+    loader,
+    stack_depth,
+    tools,
+    watching,
+)
+from radixlab.sim.program.watching import file_digest as file_digest
+
+COMPILE_SECONDS = 120
+_HARNESS = Path(__file__).parents[1] / "harness"
+_HARNESS_SOURCES = ("main.c", "timing.c", "tracer.c", "x86.S")
+_BARE = _HARNESS / "riscv"
+# Where a program finds the vector multiplier's instructions, beside its own sources.
+_MACROS = Path("radixlab.include", "vmul.inc")
+SUFFIXES = (".c", ".s", ".S")
+# Fixed addresses, and no hardening that a distribution's compiler would add unasked.
+_COMMON = ("-O2", "-fno-pie", "-fno-stack-protector")
+_RISCV = ("--target=riscv64-unknown-elf", "-mabi=lp64d", "-mcmodel=medany", "-nostdlibinc")
+_FLAGS = {
+    "x86-64": (*_COMMON, "-march=x86-64", "-fcf-protection=none", "-fno-stack-clash-protection"),
+    "rv64": (*_COMMON, *_RISCV, "-march=rv64gc", "-isystem", str(_BARE)),
+}
+_PROGRAM_FLAGS = ("-w", "-U_FORTIFY_SOURCE", "-include", str(_HARNESS / "bench.h"))
+_LINK_FLAGS = ("-no-pie", "-Wl,--wrap=main,-z,now,-z,noexecstack")
+_PARTS_OF_LIBC = frozenset({"c", "m", "dl", "rt", "pthread"})
+
+
+@dataclass(frozen=True)
+class Executable:
+    """An ELF file, with the address and size of each of its global symbols."""
+
+    image: bytes
+    symbols: Mapping[str, tuple[int, int]]
+
+    @property
+    def digest(self) -> str:
+        """A hash of the code and data at their addresses.
+
+        It leaves out the dynamic linker's tables, which name this installation's folders.
+        """
+        sections = list(ELFFile(io.BytesIO(self.image)).iter_sections())
+        if not any(each["sh_type"] == "SHT_DYNAMIC" for each in sections):
+            return hashlib.sha256(self.image).hexdigest()
+        loaded = [each for each in sections if each["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+        code = [each for each in loaded if each["sh_type"] == "SHT_PROGBITS"]
+        zeroed = [each for each in loaded if each["sh_type"] == "SHT_NOBITS"]
+        return cache.key(
+            *(part for each in code for part in (each["sh_addr"], each.data())),
+            *(part for each in zeroed for part in (each["sh_addr"], each["sh_size"])),
+        )
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+            path = Path(scratch, "program")
+            with path.open("wb") as writing:
+                fcntl.flock(writing, fcntl.LOCK_EX)
+                writing.write(self.image)
+            # A child that another thread forked meanwhile keeps the file open for writing until it
+            # execs, and Linux runs no such file. It holds the lock for just as long.
+            with path.open("rb") as reading:
+                fcntl.flock(reading, fcntl.LOCK_SH)
+            path.chmod(0o700)
+            yield path
+
+
+def code_key(program: Program) -> str:
+    """A hash of the code that would run now: the executable, and the libraries that it loads."""
+    recipe = _recipe(program)
+    image = _image(program, recipe)
+    if program.isa == "rv64":
+        return cache.key(recipe, image)
+    return cache.key(recipe, image, loader.digest(image, Executable(image, {}).on_disk))
+
+
+def run_key(program: Program) -> str:
+    """A hash of all that decides a run and whether its result is right."""
+    return cache.key(code_key(program), program.input, program.secret, program.expected)
+
+
+def build(program: Program) -> Executable:
+    """The program in its harness: a Linux process for x86-64, and bare metal for RISC-V."""
+    image = _image(program, _recipe(program))
+    return Executable(image, _symbols(image))
+
+
+def rebuild(program: Program) -> None:
+    """Compiles and links it again, whether or not anything seems to have changed."""
+    _image(program, _recipe(program), fresh=True)
+
+
+def link_static(
+    program: Program, startup: Sequence[Source], link_flags: Sequence[str] = ()
+) -> Executable:
+    """A static ELF file of `startup`, then the program, compiled as for `build`.
+
+    There is no C library, only weak versions of the routines that compilers call unasked.
+    `link_flags` go to the compiler driver, last.
+    """
+    key = cache.key("static", code_key(program), *_contents(startup), None, *link_flags)
+    image = _made(key, program, lambda folder: _link_static(program, startup, link_flags, folder))
+    return Executable(image, _symbols(image))
+
+
+def link_objects(name: str, isa: str, objects: Sequence[Path], folder: Path) -> bytes:
+    """These objects alone as an executable, to be read and not run."""
+    flags = ["-w", "-static", "-nostdlib", "-Wl,--unresolved-symbols=ignore-all"]
+    return _run_compiler(name, isa, [*flags, *map(str, objects)], folder)
+
+
+def compiler(isa: str) -> tools.Tool:
+    if isa not in _FLAGS:
+        raise UsageError(f"Cannot build for '{isa}'. Choose from: {', '.join(_FLAGS)}.")
+    return tools.require("clang") if isa == "rv64" else tools.c_compiler()
+
+
+def compile_unit(name: str, isa: str, unit: str, folder: Path, flags: Sequence[str] = ()) -> bytes:
+    """The object file of the source `unit` in `folder`. Messages call it `name`."""
+    arguments = [*flags, "-c", unit, f"-I{_MACROS.parent}"]
+    if unit.endswith(".c"):
+        return _run_compiler(name, isa, arguments, folder)
+    # The assembler's `.include` looks beside a file only if told to.
+    arguments.append(f"-Wa,-I{Path(unit).parent}")
+    if isa != "rv64":
+        return _run_compiler(name, isa, arguments, folder)
+    # Given Zba and Zbb, the assembler also uses them to expand `li`. So only a file that does not
+    # assemble without them gets them.
+    with suppress(UsageError):
+        return _run_compiler(name, isa, [*arguments, "-march=rv64gcv"], folder)
+    return _run_compiler(name, isa, [*arguments, "-march=rv64gcv_zba_zbb"], folder)
+
+
+def _recipe(program: Program) -> str:
+    """A hash of what the tools are told. What they then read is watched."""
+    return cache.key(
+        "executable",
+        _harness_key(program.isa),
+        program.isa,
+        *_contents(program.sources),
+        *(str(path) for path in (*libraries(program), *program.archives)),
+    )
+
+
+def _image(program: Program, recipe: str, *, fresh: bool = False) -> bytes:
+    link = _link_bare if program.isa == "rv64" else _link
+    return _made(recipe, program, lambda folder: link(program, folder), fresh=fresh)
+
+
+def _made(
+    key: str, program: Program, link: Callable[[Path], bytes], *, fresh: bool = False
+) -> bytes:
+    """What `link` makes in an empty folder, stored for as long as all that it read stays."""
+
+    def make() -> tuple[bytes, set[str]]:
+        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+            folder = Path(scratch)
+            image = stack_depth.with_depths_measured(link(folder))
+            given = [str(_MACROS), *(source.name for source in program.sources)]
+            return image, dependencies.of_build(folder, given, _driver(program.isa))
+
+    return watching.remember(key, make, fresh=fresh)
+
+
+def _driver(isa: str) -> dependencies.Driver:
+    def ask() -> tuple[bytes, Sequence[str]]:
+        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+            reports = [
+                _invoke("The harness", isa, [*mode, "-x", "c", os.devnull], Path(scratch)).stderr
+                for mode in (["-v", "-c"], ["-###"])
+            ]
+        driver = dependencies.Driver.described_by(os.fsdecode(b"".join(reports)))
+        return json.dumps(asdict(driver)).encode(), driver.parts
+
+    key = cache.key("driver", _harness_key(isa), isa)
+    return dependencies.Driver(**json.loads(watching.remember(key, ask)))
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _contents(sources: Sequence[Source]) -> Iterator[str | bytes]:
+    return (part for source in sources for part in (source.name, _encode(source.text)))
+
+
+def _harness_key(isa: str) -> str:
+    modules = (Path(str(module.__file__)) for module in (dependencies, stack_depth, watching))
+    code = cache.code_digest(_HARNESS, Path(__file__), *modules, Path(assembler.__file__).parent)
+    tool = compiler(isa)
+    return cache.key("harness", code, str(tool.path), tool.version)
+
+
+def libraries(program: Program) -> list[Path]:
+    """The files that `program.libraries` name."""
+    if program.isa == "rv64" and program.libraries:
+        raise UsageError(
+            "--link is for x86-64: RISC-V programs run on bare metal. "
+            "Include the library's sources instead."
+        )
+    found = (_library(name.strip()) for name in program.libraries)
+    return [path for path in found if path is not None]
+
+
+def _library(name: str) -> Path | None:
+    """The file for `--link name`, or None for a part of the C library."""
+    if not re.fullmatch(r"\w[\w+.-]*", name):
+        raise UsageError(f"'{name}' is not a library's name. For libsodium, write --link sodium.")
+    spellings = dict.fromkeys([name, name.lower(), name.lower().removeprefix("lib")])
+    if _PARTS_OF_LIBC & spellings.keys():
+        return None
+    folders = [
+        Path(sys.prefix, "lib"),
+        *(Path(part) for part in os.environ.get("LIBRARY_PATH", "").split(":") if part),
+        *map(Path, ("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")),
+    ]
+    for folder in folders:
+        for stem in spellings:
+            versioned = sorted(folder.glob(f"lib{stem}.so.*"), reverse=True)
+            for path in (folder / f"lib{stem}.so", *versioned, folder / f"lib{stem}.a"):
+                if path.is_file():
+                    return path.absolute()
+    raise UnavailableError(
+        f"Cannot find the library '{name}'. Install it, or name its folder in LIBRARY_PATH."
+    )
+
+
+def _run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -> bytes:
+    """What the compiler, run in `folder`, writes as its output."""
+    run = _invoke(name, isa, arguments, folder)
+    if run.returncode != 0:
+        raise UsageError(diagnostics.explain(name, isa, run.stderr.decode(errors="replace")))
+    return (folder / "radixlab.out").read_bytes()
+
+
+def _invoke(
+    name: str, isa: str, arguments: Sequence[str], folder: Path
+) -> subprocess.CompletedProcess[bytes]:
+    path = compiler(isa).path
+    linker = ["-fuse-ld=lld"] if path.with_name("ld.lld").exists() else []
+    if isa == "rv64" and "-c" not in arguments:
+        linker = [f"--ld-path={tools.require('ld.lld').path}"]
+    try:
+        return subprocess.run(
+            [path, *_FLAGS[isa], *linker, *arguments, "-o", "radixlab.out"],
+            cwd=folder,
+            env={"PATH": os.environ.get("PATH", os.defpath), "TMPDIR": str(folder)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=COMPILE_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise UsageError(f"{name} takes over {COMPILE_SECONDS} seconds to compile.") from None
+
+
+def _compile_harness() -> bytes:
+    sources = [str(_HARNESS / name) for name in _HARNESS_SOURCES]
+    # The tracer's code runs between the program's instructions and saves no vector register.
+    flags = ["-mgeneral-regs-only", "-fno-builtin", "-U_FORTIFY_SOURCE", "-r", "-nostdlib"]
+    with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+        return _run_compiler("The harness", "x86-64", [*flags, "-no-pie", *sources], Path(scratch))
+
+
+def _link(program: Program, folder: Path) -> bytes:
+    harness = cache.remember(_harness_key(program.isa), _compile_harness)
+    files = _inputs([harness, *_compile(program, folder)], program, folder)
+    arguments = ["-w", *_LINK_FLAGS, *files]
+    for library in libraries(program):
+        arguments += [str(library), "-Xlinker", f"-rpath={library.parent}"]
+    parts_of_libc = ["-Wl,--as-needed", "-lm", "-ldl", "-lrt", "-lpthread"]
+    return _run_compiler(program.name, program.isa, [*arguments, *parts_of_libc], folder)
+
+
+def _link_bare(program: Program, folder: Path) -> bytes:
+    names = ("monitor.S", "unit.S", "link.ld")
+    startup = [Source(name, (_BARE / name).read_text()) for name in names]
+    return _link_static(program, startup, ["-Wl,-T,radixlab.start/link.ld"], folder)
+
+
+def _link_static(
+    program: Program, startup: Sequence[Source], link_flags: Sequence[str], folder: Path
+) -> bytes:
+    name, isa = program.name, program.isa
+    _write([Source(str(_MACROS), assembler.macros())], folder)
+
+    def shared(unit: str, *contents: str | bytes) -> bytes:
+        return cache.remember(
+            cache.key("object", _harness_key(isa), isa, unit, *contents),
+            lambda: compile_unit("The harness", isa, unit, folder, ["-w", "-fno-builtin"]),
+        )
+
+    apart = [Source(f"radixlab.start/{source.name}", source.text) for source in startup]
+    objects = [shared(unit, *_contents(apart)) for unit in _write(apart, folder)]
+    objects += [*_compile(program, folder), shared(str(_BARE / "runtime.c"))]
+    files = _inputs(objects, program, folder)
+    files += [str(_static_version(library)) for library in libraries(program)]
+    return _run_compiler(name, isa, ["-w", "-static", "-nostdlib", *files, *link_flags], folder)
+
+
+def _compile(program: Program, folder: Path) -> Iterator[bytes]:
+    for number, unit in enumerate(_write(program.sources, folder)):
+        flags = [*_PROGRAM_FLAGS, *dependencies.compiler_flags(number)]
+        yield compile_unit(program.name, program.isa, unit, folder, flags)
+
+
+def _inputs(objects: Sequence[bytes], program: Program, folder: Path) -> list[str]:
+    """Puts the objects in `folder`, and gives the linker's arguments for them and the archives."""
+    files = [f"radixlab.{number}.o" for number in range(len(objects))]
+    for file, content in zip(files, objects, strict=True):
+        (folder / file).write_bytes(content)
+    return [dependencies.LINKER_FLAG, *files, *map(str, program.archives)]
+
+
+def _static_version(library: Path) -> Path:
+    archive = library.with_name(re.sub(r"\.so(\..*)?$", ".a", library.name))
+    if not archive.is_file():
+        raise UnavailableError(f"This engine links statically, and there is no {archive}.")
+    return archive
+
+
+def _write(sources: Sequence[Source], folder: Path) -> list[str]:
+    """Puts the sources in `folder`, and names those to compile."""
+    for source in sources:
+        path = folder / source.name
+        assert path.resolve().is_relative_to(folder.resolve()), source.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_encode(source.text))
+    return units_of(sources)
+
+
+def includes(source: Source) -> list[str]:
+    """The names that `source` includes in quotes, as written."""
+    return re.findall(r'^[ \t]*(?:#[ \t]*|\.)include[ \t]*"([^"\n]+)"', source.text, re.MULTILINE)
+
+
+def embeds(source: Source) -> list[str]:
+    """The names of the files whose bytes `source` takes in, as written."""
+    directives = dependencies.DIRECTIVE.findall(source.text)
+    return [name for directive, name in directives if name and directive.lower() == "incbin"]
+
+
+def units_of(sources: Sequence[Source]) -> list[str]:
+    """The sources to compile: those of a known language that no other source includes."""
+    included = {
+        os.path.normpath(Path(source.name).parent / name)
+        for source in sources
+        for name in (*includes(source), *embeds(source))
+        if name != Path(source.name).name
+    }
+    names = (source.name for source in sources)
+    return [f"./{name}" for name in names if name.endswith(SUFFIXES) and name not in included]
+
+
+@functools.lru_cache(maxsize=8)
+def _symbols(image: bytes) -> dict[str, tuple[int, int]]:
+    table = ELFFile(io.BytesIO(image)).get_section_by_name(".symtab")
+    assert isinstance(table, SymbolTableSection)
+    # Parsing only the global symbols spares a generated kernel's many labels.
+    symbols = (table.get_symbol(i) for i in range(table["sh_info"], table.num_symbols()))
+    return {s.name: (s["st_value"], s["st_size"]) for s in symbols}

@@ -1,0 +1,1 @@
+"""The functions behind the commands. They return data, and print nothing."""

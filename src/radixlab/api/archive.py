@@ -1,0 +1,71 @@
+"""The files of `radixlab build`: generated sources, and the static library that they make."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from radixlab.experiments.request.kernel import KernelRequest, generated_part
+from radixlab.models.errors import RadixlabError
+from radixlab.models.program import Source
+from radixlab.sim.program import build, cache, stack_depth, tools
+from radixlab.sw.library import exporting
+
+_FLAGS = {
+    "x86-64": ("-fPIC", "-fasynchronous-unwind-tables", "-fcf-protection=full"),
+    "rv64": ("-fPIC", "-fasynchronous-unwind-tables"),
+}
+
+
+def library(kernel: KernelRequest, core: str | Path | None) -> dict[str, bytes]:
+    """The files of a build, by name."""
+    if kernel == KernelRequest() and core is None:
+        isa, sources = "x86-64", exporting.portable_library(generated_part)
+    elif (target := kernel.core(core)).unit or kernel != KernelRequest():
+        isa = target.isa
+        sources = exporting.kernel_library(kernel.spec(target), target, generated_part)
+    else:
+        isa, sources = target.isa, exporting.core_library(target, generated_part)
+    files = {source.name: source.text.encode() for source in sources}
+    code = cache.code_digest(
+        *(Path(each) for each in (__file__, build.__file__, stack_depth.__file__))
+    )
+    key = cache.key("library", code, build.compiler(isa).version, *files, *files.values())
+    return files | {"libradixlab.a": cache.remember(key, lambda: static_library(sources, isa))}
+
+
+def static_library(sources: Sequence[Source], isa: str) -> bytes:
+    """An archive of position-independent objects, one for each source that is not a header."""
+    units = [source.name for source in sources if not source.name.endswith(".h")]
+    archiver = tools.require("llvm-ar", "ar").path
+    with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
+        folder = Path(scratch)
+        for source in sources:
+            (folder / source.name).write_text(source.text, encoding="utf-8")
+
+        def compiled(unit: str) -> Path:
+            path = folder / f"{unit}.o"
+            with tempfile.TemporaryDirectory(dir=folder) as own:
+                path.write_bytes(
+                    build.compile_unit(unit, isa, f"../{unit}", Path(own), _FLAGS[isa])
+                )
+            return path
+
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+            objects = list(threads.map(compiled, units))
+        _fill_in_depths(objects, isa)
+        command = [str(archiver), "rcsD", "library.a", *(path.name for path in objects)]
+        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if run.returncode != 0:
+            raise RadixlabError(f"{archiver} failed:\n{run.stderr.strip()}")
+        return (folder / "library.a").read_bytes()
+
+
+def _fill_in_depths(objects: Sequence[Path], isa: str) -> None:
+    """Only linked code shows its calls. The linker keeps the records in the objects' order."""
+    linked = build.link_objects("The library", isa, objects, objects[0].parent)
+    depths = iter(stack_depth.depths(stack_depth.with_depths_measured(linked)))
+    for path in objects:
+        path.write_bytes(stack_depth.with_depths(path.read_bytes(), depths))

@@ -1,0 +1,55 @@
+"""A traced program on a core, ready to be simulated in several ways."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from radixlab.experiments.analysis.origins import Origin, origins
+from radixlab.models.core import Core
+from radixlab.models.program import Program
+from radixlab.sim.pipeline import ideal, model
+from radixlab.sim.pipeline.lowering import Tables
+from radixlab.sim.pipeline.profile import Profile, profile
+from radixlab.sim.pipeline.trace import Trace, collector_paused
+
+Item = TypeVar("Item")
+_THREADS = 4
+
+
+@collector_paused()  # Once for all: threads that each paused it could leave it off.
+def side_by_side(simulate: Callable[[Item], float], items: Iterable[Item]) -> list[float]:
+    """The model releases the interpreter's lock while it runs."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(simulate, items))
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A turn of the trace does the operation `repeats` times, on different inputs."""
+
+    program: Program
+    core: Core
+    trace: Trace
+    repeats: int
+
+    @cached_property
+    def tables(self) -> Tables:
+        return model.lower(self.trace, self.core)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile(self.trace, self.core, self.tables)
+
+    @cached_property
+    def origins(self) -> list[Origin]:
+        return origins(self.program, self.trace)
+
+    @cached_property
+    def critical(self) -> Profile:
+        """The run in which nothing but latency is left."""
+        return self.without(~ideal.Limit.LATENCY)
+
+    def without(self, limits: ideal.Limit) -> Profile:
+        return profile(self.trace, self.core, ideal.without(limits, self.tables))

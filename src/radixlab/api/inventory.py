@@ -1,0 +1,155 @@
+"""What radixlab offers, and what this machine has for it."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from radixlab.experiments.peers import catalogue
+from radixlab.experiments.peers import measuring as peers
+from radixlab.experiments.table import definition
+from radixlab.models.core import core_names, load_core
+from radixlab.models.core.text import core_text
+from radixlab.models.errors import RadixlabError
+from radixlab.models.program import Program, Source
+from radixlab.sim import engines
+from radixlab.sim.cosim import verilated
+from radixlab.sim.gem5 import probe as gem5_probe
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.mca import analyser
+from radixlab.sim.program import build, tools
+from radixlab.sim.program import cache as store
+from radixlab.sim.spike import launcher
+from radixlab.sw.backends import BACKENDS
+from radixlab.sw.operations import OPERATIONS
+from radixlab.sw.options import OPTIONS, Option
+
+_NOTHING = "void bench(void) {}"
+_PRODUCT = "volatile char six = 6; char bench_output; void bench(void) { bench_output = six * 7; }"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """If the thing was not `found`, `detail` says what to do about it."""
+
+    name: str
+    found: bool
+    detail: str
+
+
+def list() -> dict[str, dict[str, str]]:
+    """The names that the other functions take, by kind, each with its description."""
+    return {
+        "operations": {name: " ".join(each.arguments).upper() for name, each in OPERATIONS.items()},
+        "backends": {name: backend.description for name, backend in BACKENDS.items()},
+        "options": {key: _describe_option(option) for key, option in OPTIONS.items()},
+        "cores": {name: _describe_core(name) for name in core_names()},
+        "peers": {name: _describe_peer(name) for name in catalogue.PEERS},
+        "engines": dict.fromkeys(engines.ENGINES, ""),
+        "experiments": {name: _describe_experiment(name) for name in definition.names()},
+    }
+
+
+def core(name: str | Path) -> str:
+    """The text of a core file with all that it inherits written out, to save and change."""
+    return core_text(str(name))
+
+
+def doctor() -> tuple[Finding, ...]:
+    """Tries each thing that radixlab uses."""
+    checks: dict[str, Callable[[], str]] = {
+        "Python": platform.python_version,
+        "CPU": lambda: host.cpu().model,
+        "model of this CPU": lambda: _describe_core("host"),
+        "AVX": _check_avx,
+        "C compiler": lambda: _describe_tool(tools.c_compiler()),
+        "archiver": lambda: _describe_tool(tools.require("llvm-ar", "ar")),
+        "native engine": _check_native,
+        "pipeline engine": _check_pipeline,
+        "llvm-mca engine": _check_mca,
+        "RISC-V cross compiler": _check_cross_compiler,
+        "Spike": _check_spike,
+        "C++ compiler, for vmul": lambda: _describe_tool(tools.require("clang++", "c++")),
+        "Verilator, for cosim": lambda: _describe_tool(verilated.verilator()),
+        "Yosys, for cost": lambda: _describe_tool(tools.require("yosys")),
+        "gem5 for x86-64": lambda: gem5_probe.examine("x86-64"),
+        "gem5 for RISC-V": lambda: gem5_probe.examine("rv64"),
+        **{name: partial(peers.examine, name) for name in catalogue.PEERS},
+        "cache": lambda: str(store.usage()),
+    }
+    return tuple(_try(name, check) for name, check in checks.items())
+
+
+def _try(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, True, check())
+    except (RadixlabError, OSError) as error:
+        return Finding(name, False, str(error))
+
+
+def _describe_option(option: Option) -> str:
+    numbers = [option.limits] if option.numbers else []
+    return f"{' | '.join([*option.choices, *numbers])}: {option.description}"
+
+
+def _describe_core(name: str) -> str:
+    model = load_core(name)
+    caution = "" if model.checked_against_hardware else " (not checked against hardware)"
+    return (model.description or model.name) + caution
+
+
+def _describe_peer(name: str) -> str:
+    library, peer = catalogue.find(name)
+    return peer.description + " (`make peers`)" * bool(library.make)
+
+
+def _describe_experiment(name: str) -> str:
+    table = definition.load(definition.locate(name))
+    return table.title + " (only on request)" * table.on_request
+
+
+def _describe_tool(tool: tools.Tool) -> str:
+    return f"{tool.path}: {tool.version.partition(' (http')[0]}"
+
+
+def _probe(text: str, isa: str = "x86-64") -> Program:
+    return Program("probe.c", (Source("probe.c", text),), isa)
+
+
+def _check_avx() -> str:
+    host.require("The avx backend", ["avx"])
+    return "this CPU runs the avx backend"
+
+
+def _check_native() -> str:
+    engines.execute(_probe(_NOTHING), engine="native")
+    return "builds and runs a program"
+
+
+def _check_pipeline() -> str:
+    engines.measure(_probe(_NOTHING), load_core("sandybridge"), "pipeline", fresh=True)
+    return "traces and simulates a program"
+
+
+def _check_mca() -> str:
+    engines.measure(_probe(_NOTHING), load_core("sandybridge"), "llvm-mca", fresh=True)
+    return _describe_tool(analyser.tool())
+
+
+def _check_cross_compiler() -> str:
+    build.build(_probe(_PRODUCT, isa="rv64"))
+    return _describe_tool(build.compiler("rv64"))
+
+
+def _check_spike() -> str:
+    if engines.execute(_probe(_PRODUCT, isa="rv64")) != bytes([6 * 7]):
+        raise launcher.unusable("computes a wrong product")
+    return f"{launcher.binary()}: {launcher.version()}"
+
+
+def cache(*, clear: bool = False) -> store.Usage:
+    """Where the cache is and what it holds, after emptying it if `clear` is set."""
+    if clear:
+        store.clear()
+    return store.usage()

@@ -1,0 +1,90 @@
+"""The functions behind the commands that run one program."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from radixlab.api import cards
+from radixlab.api.request import Request, RunKeywords
+from radixlab.experiments.peers import measuring as peers
+from radixlab.experiments.request import typed_options
+from radixlab.experiments.request.kernel import KernelKeywords, KernelRequest
+from radixlab.models.names import resolve
+from radixlab.models.program import Program
+from radixlab.sim import engines
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.measurement import Measurement
+from radixlab.sw import operations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycles(Measurement):
+    """A measurement and what it is of. One call gives `elements` results."""
+
+    program: str
+    elements: int = 1
+    latency: bool = False
+    scheduled_for: str | None = None
+
+    def _repr_html_(self) -> str:
+        headline = "No cycles: this engine only counts"
+        if self.cycles is not None:
+            headline = f"{self.cycles:,.1f} cycles per {'chained ' * self.latency}call"
+            if self.elements > 1:
+                headline += f", {self.cycles / self.elements:,.1f} per element"
+        named = {
+            "program": self.program,
+            "scheduled for": self.scheduled_for,
+            "instructions": self.instructions and f"{self.instructions:,}",
+            "engine": self.engine + " (recorded)" * (self.origin == "recorded"),
+            "core": self.core,
+            "CPU": self.host,
+            "spread": None if self.spread is None else f"{self.spread:.2%}",
+        }
+        return cards.card(
+            headline, cards.details(named), *(cards.line(f"Note: {note}") for note in self.notes)
+        )
+
+
+def cycles(operation: str | None = None, **run: Unpack[RunKeywords]) -> Cycles:
+    """The cycles of one call of an `operation`, generated or a `peer`'s, or of a `source`."""
+    asked = Request.read(operation, run)
+    subject, model, engine = asked.subject, asked.model, asked.engine
+    rerun = asked.fresh or engine == "gem5"  # Whoever asks for gem5 gets a run of gem5.
+    if asked.peer is not None:
+        name, measured = peers.cycles(subject.name, asked.peer, model, engine, fresh=rerun)
+        return Cycles(**vars(measured), program=name)
+    is_source = isinstance(subject, Program)
+    if is_source and engine == "native" and model not in (None, host.core()):
+        logging.getLogger("radixlab").warning(
+            "--core changes nothing here: --engine native times a --source on this CPU."
+        )
+    benchmark = asked.benchmark()
+    measured = engines.measure(benchmark.program, model, engine, fresh=rerun)
+    return Cycles(
+        **vars(measured.averaged_over(benchmark.repeats)),
+        program=benchmark.program.name,
+        elements=benchmark.elements,
+        latency=benchmark.chained,
+        scheduled_for=None if is_source else asked.target().name,
+    )
+
+
+def eval(
+    operation: str,
+    *arguments: str | int,
+    core: str | Path | None = None,
+    engine: str = "pipeline",
+    **kernel: Unpack[KernelKeywords],
+) -> str:
+    """What the generated machine code makes of `arguments`, in hexadecimal."""
+    engine, named = resolve(engine, engines.ENGINES, "engine"), operations.named(operation)
+    asked = KernelRequest.of(kernel)
+    target = asked.core(core, engine)
+    asked.check_engine(engine, target)
+    typed_options.check_use(asked.options.items(), [named.name])
+    spec = asked.spec(target, named.name)
+    evaluation = named.evaluation([str(each) for each in arguments], spec, target)
+    result = engines.execute(evaluation.program, asked.core_to_run_on(core, engine), engine)
+    return evaluation.render(result)

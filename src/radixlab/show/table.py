@@ -1,0 +1,78 @@
+"""Printing a table, in as many parts as the terminal's width needs."""
+
+from itertools import groupby
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from radixlab.experiments.table.results import Heading, Table
+
+_GAP = 2
+
+
+def show(table: Table, console: Console) -> None:
+    console.print(Text(f"{table.name}: {table.title}", "bold"))
+    console.print(Text(table.about))
+    for sentence in table.machines():
+        console.print(Text(sentence))
+    for columns in _parts(table, console.width):
+        console.print()
+        console.print(_grid(table, columns))
+    for number, reason in enumerate(table.footnotes(), 1):
+        console.print(Text(f"[{number}] {reason}", "yellow"))
+    if table.winners:
+        podium = rich.table.Table(*table.PODIUM, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+        for texts in table.podium():
+            podium.add_row(*(Text(f"{text} ") for text in texts))
+        console.print()
+        console.print(podium, Text(table.UNCHECKED))
+    if table.verdicts:
+        console.print()
+    for verdict in table.verdicts:
+        outcome = verdict.outcome + f" ({verdict.detail})" * bool(verdict.detail)
+        console.print(Text.assemble((outcome, "bold"), f": {verdict.says} [{verdict.subject}]"))
+    console.print()
+
+
+def _header(table: Table, column: Heading) -> tuple[str, str]:
+    """A group is named once, above its first column."""
+    first = next(each for each in table.columns if each.group == column.group)
+    return column.group if column is first else "", column.title
+
+
+def _parts(table: Table, width: int) -> list[list[Heading]]:
+    """Fills each part with whole groups of columns."""
+
+    def needed(column: Heading) -> int:
+        texts = [*_header(table, column), *(table.text(row, column) for row in table.rows)]
+        return max(map(len, texts)) + _GAP
+
+    labels = [row.label for row in table.rows] + [title for title, _ in table.sections()]
+    room = width - max(map(len, labels)) - _GAP
+    parts: list[list[Heading]] = []
+    for _, members in groupby(table.columns, key=lambda column: column.group):
+        group = list(members)
+        if parts and sum(map(needed, parts[-1] + group)) <= room:
+            parts[-1] += group
+        else:
+            parts.append(group)
+    return parts
+
+
+def _grid(table: Table, columns: list[Heading]) -> rich.table.Table:
+    grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+    grid.add_column(overflow="fold")
+    for column in columns:
+        header = Text("\n".join(_header(table, column)))
+        grid.add_column(header, justify="right", overflow="fold")
+    for title, section in table.sections():
+        # A part of a split table leaves out the rows for which it has only dashes.
+        whole = columns == table.columns
+        rows = [r for r in section if whole or any(r.cells[c.key].applies for c in columns)]
+        if rows:
+            grid.add_row(Text(title, "italic"))
+        for row in rows:
+            grid.add_row(Text(f" {row.label}"), *(Text(table.text(row, c)) for c in columns))
+    return grid

@@ -1,0 +1,1 @@
+"""Curve formulas, each written once against any field."""

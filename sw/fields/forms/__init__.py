@@ -1,0 +1,1 @@
+"""The forms of limb: unsaturated, saturated and floating-point."""

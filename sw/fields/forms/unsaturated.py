@@ -1,0 +1,236 @@
+"""Limbs with room to spare: sums need no carries, and a product's columns are carried once."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import groupby
+
+from radixlab.models.errors import UsageError
+from radixlab.models.prime import Prime
+from radixlab.models.radix import Radix
+from radixlab.sw.fields.base import Bounds, Field, Pair, Product, Signed
+from radixlab.sw.fields.forms.carries import Carrier
+from radixlab.sw.fields.lanes import Cell, Element, Limb, gather
+from radixlab.sw.fields.products.columns import Columns, limbs_of_p
+from radixlab.sw.fields.products.grid import Grid
+from radixlab.sw.fields.products.karatsuba import karatsuba
+from radixlab.sw.fields.products.schoolbook import sum_columns
+from radixlab.sw.fields.products.terms import Plan, in_halves, schoolbook, with_scaled_products
+from radixlab.sw.fields.products.windows import convolve, weights_of, wrapped_product
+from radixlab.sw.ir.builder import BoundError, Names
+from radixlab.sw.ir.facts import Value
+from radixlab.sw.ir.routine import WORD_BITS, Phase
+from radixlab.sw.options import Options
+
+# The last carry of a chain may leave a limb 1/128 above its nominal size.
+SLACK_BITS = 7
+
+
+def refuse_reduced_sums(options: Options) -> None:
+    if options["sums"] == "reduced":
+        raise UsageError(
+            "sums=reduced is for saturated limbs: limbs with spare bits always add lazily. "
+            "Drop it, or give --form saturated on a backend that has that form."
+        )
+
+
+class UnsaturatedField(Field):
+    @classmethod
+    def check(cls, prime: Prime, radix: Radix, options: Options) -> None:
+        refuse_reduced_sums(options)
+
+    @cached_property
+    def tight(self) -> Bounds:
+        sizes = (1 << self.radix.width(limb) for limb in range(self.radix.limbs))
+        return tuple((0, size + (size >> SLACK_BITS)) for size in sizes)
+
+    @property
+    def _sums_are_wide(self) -> bool:
+        return self.ir.datapath.multiplier_bits == WORD_BITS
+
+    @property
+    def _splits_products(self) -> bool:
+        return self.ir.datapath.split_multiplier and not self._sums_are_wide
+
+    @property
+    def _default_chain(self) -> str:
+        """Wide columns need the fewest instructions; a split product needs only one pass."""
+        if self._sums_are_wide:
+            return "single"
+        return "parallel" if self.ir.datapath.split_multiplier else "interleaved"
+
+    def _add(self, names: Sequence[str], pairs: Sequence[Pair]) -> list[Element]:
+        return self._limbwise(names, pairs, lambda _, a, b, labels: self.ir.add(a, b, labels))
+
+    def _offset(self, pairs: Sequence[Pair]) -> list[int]:
+        """k·p, with the least k that keeps every limb of k·p − g from going negative."""
+        p = limbs_of_p(self)
+        least = max(-(-limb.fact.high // p[i]) for _, g in pairs for i, limb in enumerate(g.limbs))
+        return [self.options.number("offset", least) * limb for limb in p]
+
+    def _sub(self, names: Sequence[str], pairs: Sequence[Pair]) -> list[Element]:
+        multiple = self._offset(pairs)
+
+        def rule(cells: Sequence[Cell | None], f: Value, g: Value, labels: Names) -> Value:
+            offset = self.ir.constant([multiple[cell.limb] if cell else 0 for cell in cells])
+            return self.ir.sub(self.ir.add(f, offset), g, labels)
+
+        return self._limbwise(names, pairs, rule)
+
+    def _sums(self, names: Sequence[str], terms: Sequence[Signed]) -> list[Element]:
+        ir, pairs = self.ir, [(f, g) for f, _, g in terms]
+        multiple, zero = self._offset(pairs), Limb.constant(ir, 0)
+
+        def rule(cells: Sequence[Cell | None], f: Value, g: Value, labels: Names) -> Value:
+            negated = ir.sub(ir.constant([multiple[cell.limb] if cell else 0 for cell in cells]), g)
+            signed = [
+                cell and (zero, Limb.of(g, lane), Limb.of(negated, lane))[terms[cell.element][1]]
+                for lane, cell in enumerate(cells)
+            ]
+            return ir.add(f, gather(ir, signed), labels)
+
+        return self._limbwise(names, pairs, rule)
+
+    def _keeps_rows(self, elements: int, key: str) -> bool:
+        """One element over both of AVX2's units would otherwise be shuffled at every step."""
+        spread = self.is_one_element and elements == 1 and self.ir.datapath.split_units
+        return spread and self.prime.c > 0 and self.options[key] == "auto"
+
+    def _carried_in_passes(self, elements: Sequence[Element]) -> list[Element]:
+        grid, limbs = Grid.of(self, elements), range(self.radix.limbs)
+        with self.ir.phase(Phase.CARRIES):
+            for _ in range(2):
+                if any(grid.high(limb) > self.tight[limb][1] for limb in limbs):
+                    grid.carry(limbs)
+                    grid.wrap({0: self.prime.c})
+        return self._carried_in_chains(grid.elements())
+
+    def _tighten(self, elements: Sequence[Element]) -> list[Element]:
+        ways = [self._carried_in_passes] * self._keeps_rows(len(elements), "chain")
+        return self.ir.first_that_fits(
+            partial(way, elements) for way in (*ways, self._carried_in_chains)
+        )
+
+    def _carried_in_chains(self, elements: Sequence[Element]) -> list[Element]:
+        columns = Columns(self, [e.name for e in elements], [e.limbs for e in elements])
+        with self.ir.phase(Phase.CARRIES):
+            Carrier(columns).carry(self.options.choice("chain", self._default_chain))
+        return columns.elements()
+
+    def _sides_to_carry(self, products: Sequence[Product]) -> list[str]:
+        """To carry a factor that is tight already would only repeat an attempt that failed."""
+
+        def is_loose(factor: Element | int) -> bool:
+            limbs = factor.limbs if isinstance(factor, Element) else ()
+            return any(x.fact.high > high for x, (_, high) in zip(limbs, self.tight, strict=False))
+
+        loose = {"a" for p in products if is_loose(p.a)}
+        loose |= {"b" for p in products if p.b is not p.a and is_loose(p.b)}
+        return [sides for sides in super()._sides_to_carry(products) if loose >= set(sides)]
+
+    def _multiply(self, names: Sequence[str], products: Sequence[Product]) -> list[Element]:
+        asked, karatsuba = self.options["reduction"], self.options["method"] == "karatsuba"
+        if karatsuba and (asked == "early" or self._splits_products):
+            raise UsageError(
+                "method=karatsuba needs whole, unreduced products: it goes with neither "
+                "reduction=early, nor the preshifted form, nor a multiplier that gives halves."
+            )
+        reductions = ("early", "delayed", "carried")[karatsuba:] if asked == "auto" else (asked,)
+        return self.ir.first_that_fits(
+            partial(self._multiply_by, names, products, reduction, late_twos)
+            for reduction in reductions
+            for late_twos in (False, True)[: 1 + self.ir.datapath.split_multiplier]
+        )
+
+    def _multiply_by(
+        self, names: Sequence[str], products: Sequence[Product], reduction: str, late_twos: bool
+    ) -> list[Element]:
+        uncarried: list[Element] = []
+        # Neighbouring columns differ in their twos, so only unspread products can leave them late.
+        late_twos |= self.ir.datapath.product_scale > 1 and 2 * len(products) > self.lanes
+        # A deferred column is summed only when the carry chain comes to it.
+        with self.ir.deferring(self.options["order"] == "chained"):
+            named = zip(names, products, strict=True)
+            for _, run in groupby(named, lambda item: self._kind(item[1])):
+                alike_names, alike = zip(*run, strict=True)
+                uncarried += self._reduced(alike_names, alike, reduction, late_twos)
+            # Wide columns would pay for an addend twice, so they get it after their carries.
+            if self.lanes > 1:
+                uncarried = self._with_addends(uncarried, products)
+        results = self._tighten(uncarried) if self.options.on("carries") else uncarried
+        return results if self.lanes > 1 else self._with_addends(results, products)
+
+    def _with_addends(self, sums: Sequence[Element], products: Sequence[Product]) -> list[Element]:
+        pairs = {h.name: (h, p.plus) for h, p in zip(sums, products, strict=True) if p.plus}
+        with self.ir.phase(Phase.SUMS):
+            added = self._add(list(pairs), list(pairs.values())) if pairs else []
+        by_name = {total.name: total for total in (*sums, *added)}
+        return [by_name[total.name] for total in sums]
+
+    def _kind(self, product: Product) -> str:
+        """Products of one kind follow one plan, so they can lie side by side."""
+        if isinstance(product.b, int):
+            return "by a number"
+        if product.b is product.a:
+            return "square"
+        largest = max(limb.fact.high for limb in product.b.limbs)
+        twos_fit = not 2 * largest >> self.ir.datapath.multiplier_bits
+        return "by an invariant" if product.b.name in self.invariant and twos_fit else "general"
+
+    def _reduced(
+        self, names: Sequence[str], products: Sequence[Product], reduction: str, late_twos: bool
+    ) -> list[Element]:
+        kind, wrap = self._kind(products[0]), self.prime.c if reduction == "early" else None
+        twos = "g" if kind == "by an invariant" else "late" if late_twos else "f"
+        order = self.options.choice("order", "rows" if self.lanes > 1 else "columns")
+
+        def multiply(f: Sequence[Element], g: Sequence[Element]) -> list[list[Limb]]:
+            shape = len(f[0].limbs), len(g[0].limbs)
+            plan = schoolbook(self.radix, shape, kind == "square", wrap, twos)
+            if self._keeps_rows(len(f), "order") and shape[1] > 1:
+                a, b = Grid(self, names, [f[0].limbs]), Grid.of(self, g)
+                sums = wrapped_product(a, b, plan) if wrap else convolve(a, b, weights_of(plan))
+                return [list(element.limbs) for element in sums.elements()]
+            plan = with_scaled_products(self._halved(plan, g, wrap), self.ir.datapath.product_scale)
+            return sum_columns(self, names, (f, g), plan, self._sums_are_wide, order)
+
+        f = [product.a for product in products]
+        g = [
+            Element(str(b), (Limb.constant(self.ir, b),)) if isinstance(b, int) else b
+            for _, b, _ in products
+        ]
+        if self.options["method"] == "karatsuba" and kind != "by a number":
+            columns = karatsuba(self, names, f, g, multiply)
+        else:
+            columns = Columns(self, names, multiply(f, g))
+        if reduction == "carried":
+            with self.ir.phase(Phase.CARRIES):
+                Carrier(columns).carry_upper_half()
+        with self.ir.phase(Phase.REDUCTION):
+            columns.fold_upper_half(1 if wrap else abs(self.prime.c))
+        return columns.elements()
+
+    def _halved(self, plan: Plan, g: Sequence[Element], wrap: int | None) -> Plan:
+        if not self._splits_products:
+            return plan
+        if (width := self.radix.width(0)) > (bits := self.ir.datapath.multiplier_bits):
+            raise BoundError(f"a limb has {width} bits, but the multiplier takes {bits}")
+        return in_halves(plan, self.radix, bits, wrap, None)
+
+
+class PreshiftedField(UnsaturatedField):
+    """Pornin's form: factors are shifted left so that a product's two registers are two columns.
+
+    The low and the high halves are summed apart, so no sum needs a carry flag.
+    """
+
+    @property
+    def _sums_are_wide(self) -> bool:
+        return False
+
+    def _halved(self, plan: Plan, g: Sequence[Element], wrap: int | None) -> Plan:
+        """g takes as much of the shift as fits, since it may be multiplied by c anyway."""
+        terms = (term for column in plan.values() for term in column)
+        largest = max(term.g_scale * g[0].limbs[term.j].fact.high for term in terms)
+        gap = WORD_BITS - self.radix.bits // self.radix.limbs
+        on_f = max(gap - (WORD_BITS - largest.bit_length()), 0)
+        return in_halves(plan, self.radix, WORD_BITS, wrap, on_f)

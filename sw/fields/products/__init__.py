@@ -1,0 +1,1 @@
+"""The ways of multiplying limbs and summing their products."""

@@ -1,0 +1,1 @@
+"""The library that `radixlab build` exports, and the search for its settings."""

@@ -1,0 +1,157 @@
+"""X25519 and Ed25519."""
+
+from dataclasses import replace
+
+from radixlab.models.prime import P25519
+from radixlab.models.reference import ed25519
+from radixlab.models.reference.curve25519 import A24, x25519
+from radixlab.sw.fields.inversion import root_chain
+from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.kernels.choosing import serial_of
+from radixlab.sw.operations.kinds import schemes
+from radixlab.sw.operations.kinds.protocol import BY_TABLE, VERIFYING, Curve
+from radixlab.sw.protocols import base_tables, edwards
+from radixlab.sw.protocols.edwards import fixed_base_bytes, verification_bytes
+from radixlab.sw.protocols.ladder_keys import LadderKeys
+from radixlab.sw.protocols.parts import add_inversion, prefixes, true_word
+from radixlab.sw.protocols.sources import Sources, layout, words
+from radixlab.sw.representation import KernelSpec
+
+
+def _unless_plain(spec: KernelSpec) -> str | None:
+    if spec.family == "pseudo-mersenne":
+        return None
+    return f"X25519 and Ed25519 have no code for family={spec.family}. Time ladder-step instead."
+
+
+def _unless_integers(spec: KernelSpec) -> str | None:
+    if spec.target.datapath.mantissa_bits:
+        return f"Backend {spec.backend} has X25519 only. An Edwards curve needs an integer backend."
+    return _unless_plain(spec)
+
+
+CURVE25519 = Curve("Curve25519", P25519, A24, _unless_plain)
+EDWARDS25519 = replace(CURVE25519, refusal=_unless_integers)
+_LADDER_KEYS = LadderKeys("x25519", base_x=9, lowest_bit=3, top_bit=254)
+
+
+def _x25519(files: Sources, spec: KernelSpec) -> None:
+    serial = serial_of(spec)
+    step, mul = files.add_kernel("ladder-step", spec), proved_kernel("mul", serial)
+    add_inversion(files, serial)
+    assert step.prepare
+    sizes = {name: words(step.routine, name) for name in ("state", "swap")}
+    sizes |= {name: words(step.prepare, name) for name in ("table", "x1")}
+    floats = bool(step.routine.datapath.mantissa_bits)
+    files.add_file("words.h", "limbs.h", *["floats.h"] * floats)
+    layouts = {p.name: layout(p, spec) for p in step.inputs}
+    files.add_template(
+        "x25519.c",
+        floats=floats,
+        masks_ahead=spec.options["ladder"] == "butterfly",
+        true_word=hex(true_word(step.routine.datapath)),
+        layouts=layouts | {"serial": layout(mul.inputs[0], serial)},
+        words=sizes | {"serial": words(mul.routine, "h")},
+        **prefixes(spec),
+    )
+
+
+def _points(files: Sources, spec: KernelSpec) -> None:
+    files.add_file("limbs.h")
+    edwards.add_points(files, spec, "ed25519.h")
+
+
+def _fixed_base(files: Sources, spec: KernelSpec) -> None:
+    _points(files, spec)
+    edwards.add_fixed_base(files, spec, "ed25519.h")
+
+
+def _x25519_keygen(files: Sources, spec: KernelSpec) -> None:
+    if spec.options["fixed-base"] == "ladder":
+        _LADDER_KEYS.recipe(files, spec)
+    else:
+        _fixed_base(files, spec)
+        files.add_template("x25519_keygen.c")
+
+
+def _keygen_bytes(spec: KernelSpec) -> tuple[int, int]:
+    by_ladder = spec.options["fixed-base"] == "ladder"
+    return _LADDER_KEYS.table_bytes(spec) if by_ladder else fixed_base_bytes(spec)
+
+
+def _sign(files: Sources, spec: KernelSpec) -> None:
+    _fixed_base(files, spec)
+    files.add_template("sha512.c", **base_tables.sha512_constants())
+    files.add_template("ed25519_sign.c")
+
+
+def _verify(files: Sources, spec: KernelSpec) -> None:
+    _points(files, spec)
+    serial = serial_of(spec)
+    files.add_power("root_power", "The power (p - 5) / 8.", root_chain(), serial)
+    files.add_template("sha512.c", **base_tables.sha512_constants())
+    if edwards.is_half_size(spec):
+        files.add_file("lattice.h")
+    files.add_template(
+        "ed25519_verify.c",
+        d=serial.radix.split(ed25519.D),
+        sqrt_minus_one=serial.radix.split(ed25519.SQRT_MINUS_ONE),
+        **edwards.sliding_windows(spec, (1, 2**128)),
+        **prefixes(spec),
+    )
+
+
+_X25519 = """\
+/* As libsodium's crypto_scalarmult: 32 bytes each; returns -1 if the result is all zero. */
+int radixlab_x25519(unsigned char *shared, const unsigned char *scalar, \
+const unsigned char *point);"""
+_KEYGEN = """\
+/* As crypto_scalarmult_base: 32 bytes each. */
+int radixlab_x25519_keygen(unsigned char *key, const unsigned char *scalar);"""
+_SIGN = """\
+/* As crypto_sign_seed_keypair. The secret key has 64 bytes: the seed, then the public key. */
+int radixlab_ed25519_keygen(unsigned char *key, unsigned char *secret_key,
+                            const unsigned char *seed);
+
+/* As crypto_sign_detached. The signature has 64 bytes, and signature_length may be null. */
+int radixlab_ed25519_sign(unsigned char *signature, unsigned long long *signature_length,
+                          const unsigned char *message, unsigned long long length,
+                          const unsigned char *secret_key);"""
+_VERIFY = """\
+/* As crypto_sign_verify_detached: 0 if the signature is valid, else -1. A key or an R of small
+   order is invalid. Unlike in libsodium, the equation is the cofactored one. Variable time. */
+int radixlab_ed25519_verify(const unsigned char *signature, const unsigned char *message,
+                            unsigned long long length, const unsigned char *key);"""
+
+_BASE_POINT = bytes([9]) + bytes(31)
+_SIGNING = {
+    "curve": EDWARDS25519,
+    "recipe": _sign,
+    "declaration": _SIGN,
+    "tables": fixed_base_bytes,
+    "reads": BY_TABLE,
+}
+_NAME_AND_SIZE = "radixlab_ed25519", 32
+OPERATIONS = (
+    schemes.shared_secret("radixlab_x25519", 32, x25519)(
+        name="x25519", curve=CURVE25519, recipe=_x25519, declaration=_X25519
+    ),
+    schemes.public_key("radixlab_x25519_keygen", 32, lambda scalar: x25519(scalar, _BASE_POINT))(
+        name="x25519-keygen",
+        curve=EDWARDS25519,
+        recipe=_x25519_keygen,
+        declaration=_KEYGEN,
+        tables=_keygen_bytes,
+        reads=BY_TABLE | {"fixed-base"},
+    ),
+    schemes.signing_keys(*_NAME_AND_SIZE, ed25519.public_key)(name="ed25519-keygen", **_SIGNING),
+    schemes.signing(*_NAME_AND_SIZE, ed25519.sign)(name="ed25519-sign", **_SIGNING),
+    schemes.verification(*_NAME_AND_SIZE, ed25519.public_key, ed25519.sign, ed25519.verify)(
+        name="ed25519-verify",
+        curve=EDWARDS25519,
+        recipe=_verify,
+        declaration=_VERIFY,
+        tables=verification_bytes,
+        reads=VERIFYING,
+    ),
+)

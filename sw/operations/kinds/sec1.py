@@ -1,0 +1,60 @@
+"""Scalars and points as people type them, read into SEC 1's bytes or refused with the cause."""
+
+import re
+
+from radixlab.models.errors import UsageError
+from radixlab.models.reference.weierstrass import UNCOMPRESSED, WeierstrassCurve
+
+_COMPRESSED = ("02", "03")
+
+
+def _digits(name: str, text: str) -> tuple[str, bool]:
+    """And whether they came after 0x, which is no riddle here: the highest byte is first anyway."""
+    if not (typed := re.fullmatch("(0x)?([0-9a-f]*)", re.sub(r"[\s:]", "", text).lower())):
+        raise UsageError(f"The {name} must be hex digits, but '{text[:70]}' is not hex.")
+    return typed[2], bool(typed[1])
+
+
+def read_scalar(curve: WeierstrassCurve, text: str) -> bytes:
+    (digits, is_number), wanted = _digits("scalar", text), 2 * curve.size
+    if digits and (is_number or len(digits) > wanted):
+        digits = digits.lstrip("0").zfill(wanted)
+    if len(digits) != wanted:
+        raise UsageError(
+            f"The scalar must be {wanted} hex digits, highest byte first, or a shorter number "
+            f"after 0x, but '{text[:70]}' has {len(digits)}."
+        )
+    scalar = bytes.fromhex(digits)
+    if fault := curve.scalar_fault(scalar):
+        raise UsageError(f"The scalar {fault}. Give one from 1 to {curve.order - 1:#x}.")
+    return scalar
+
+
+def read_point(curve: WeierstrassCurve, text: str) -> bytes:
+    """Uncompressed, with or without its 04, or compressed."""
+    (digits, _), each = _digits("point", text), 2 * curve.size
+    if digits == "00":
+        raise UsageError("The point 00 is the point at infinity, which is no public key.")
+    if len(digits) == 2 * each:
+        point = bytes([UNCOMPRESSED]) + bytes.fromhex(digits)
+    elif len(digits) == 2 + 2 * each:
+        point = bytes.fromhex(digits)
+    elif len(digits) == 2 + each and digits.startswith(_COMPRESSED):
+        point = _decompressed(curve, int(digits[2:], 16), digits.startswith("03"))
+    else:
+        raise UsageError(
+            f"The point must be 04, x and y ({2 + 2 * each} hex digits), x and y alone "
+            f"({2 * each}), or 02 or 03 and x ({2 + each}), but '{text[:70]}' has {len(digits)}."
+        )
+    if fault := curve.point_fault(point):
+        raise UsageError(f"The point {fault}. Give a public key: 04, x and y, highest byte first.")
+    return point
+
+
+def _decompressed(curve: WeierstrassCurve, x: int, odd: bool) -> bytes:
+    if not (point := curve.with_x(x, odd)):
+        raise UsageError(
+            f"The compressed point is not on the curve {curve.name}: no y goes with its x. "
+            "Give a public key: 02 or 03, and x with its highest byte first."
+        )
+    return curve.encode(point)

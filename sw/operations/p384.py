@@ -1,0 +1,6 @@
+"""Diffie–Hellman on NIST's P-384."""
+
+from radixlab.models.reference.weierstrass import P384
+from radixlab.sw.operations.kinds.ecdh import protocols_of
+
+OPERATIONS = protocols_of("p384", P384)

@@ -1,0 +1,1 @@
+"""The C and the assembly that turn kernels into whole functions."""

@@ -1,0 +1,92 @@
+"""The C around a step: it sets up the state, takes a step for each bit, and divides X by Z."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from radixlab.models.errors import UsageError
+from radixlab.sw.curves.steps import STEPS
+from radixlab.sw.fields.base import Placement
+from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.kernels.choosing import serial_of
+from radixlab.sw.protocols.base_tables import laid_out
+from radixlab.sw.protocols.parts import add_conversions, add_inversion, coding, prefixes
+from radixlab.sw.protocols.sources import Sources, words
+from radixlab.sw.representation import KernelSpec
+
+
+class Argument(NamedTuple):
+    """One of the numbers that the C function is called with."""
+
+    place: int
+
+
+@dataclass(frozen=True)
+class Walk:
+    """`start` has the step's elements, and `bits` the scalar's, in their order.
+
+    The answer is the point `result`, or `odd_result` if there is one and the last bit is set.
+    A `table` has the step's one given element for each bit.
+    """
+
+    step: str
+    start: Mapping[str, int | Argument]
+    bits: range
+    result: str = "2"
+    odd_result: str | None = None
+    table: Sequence[int] = ()
+
+
+def unless_integer_limbs(spec: KernelSpec) -> str | None:
+    if spec.target.datapath.mantissa_bits:
+        return f"Backend {spec.backend} has floats, and this operation needs an integer backend."
+    return None
+
+
+def add_walk(
+    files: Sources, spec: KernelSpec, walk: Walk, template: str, function: str, **values: object
+) -> None:
+    """`template` extends walk.c, and defines `radixlab_function` around it."""
+    if fault := unless_integer_limbs(spec):
+        raise UsageError(fault)
+    serial, kernel = serial_of(spec), files.add_kernel(walk.step, spec)
+    add_inversion(files, serial)
+    add_conversions(files, spec)
+    routine, mul = kernel.routine, proved_kernel("mul", serial)
+    start = {**STEPS[walk.step].curve(spec), **walk.start}
+    state = [each for each in kernel.inputs if each.area == "state"]
+    given = [each for each in kernel.inputs if each.area != "state"]
+
+    def known(area: Sequence[Placement]) -> list[int]:
+        firsts = (start[each.name] for each in area)
+        return laid_out(spec, area, [0 if isinstance(x, Argument) else x for x in firsts])
+
+    arguments = {name: first.place for name, first in start.items() if isinstance(first, Argument)}
+    results = [
+        axis + name for name in (walk.result, walk.odd_result) if name is not None for axis in "xz"
+    ]
+    files.add_template(
+        template,
+        f"{function}.c",
+        function=f"radixlab_{function}",
+        walk=walk,
+        step=routine,
+        prepare=kernel.prepare,
+        codings={p.name: coding(p, spec) for p in kernel.inputs if p.name in (*arguments, *results)}
+        | {"serial": coding(mul.inputs[0], serial)},
+        arguments=[
+            (p.name, p in state, arguments[p.name]) for p in kernel.inputs if p.name in arguments
+        ],
+        first_state=known(state),
+        first_given=known(given) if given and not walk.table else [],
+        table=[laid_out(spec, given, [entry]) for entry in walk.table],
+        words={
+            "state": words(routine, "state"),
+            "given": words(kernel.prepare or routine, given[0].area) if given else 0,
+            "prepared": words(kernel.prepare, "table") if kernel.prepare else 0,
+            "swap": words(routine, "swap"),
+            "serial": words(mul.routine, "h"),
+        },
+        **prefixes(spec),
+        **values,
+    )
