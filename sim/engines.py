@@ -5,17 +5,15 @@ An engine is a module with the functions of `Engine`. To add one, list it in `_M
 
 import dataclasses
 import importlib
-from typing import Protocol, cast
+from typing import Protocol, cast, runtime_checkable
 
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.program import build, cache, idle
-from radixlab.sim.spike import extension
-from radixlab.sim.spike.launcher import EVERY_FEATURE
 
 _MODULES = {
     "pipeline": "radixlab.sim.pipeline.engine",
@@ -26,9 +24,9 @@ _MODULES = {
     "llvm-mca": "radixlab.sim.mca.engine",
 }
 ENGINES = tuple(_MODULES)
-ONLY_ISA = {"native": "x86-64", "llvm-mca": "x86-64", "spike": "rv64"}
-# The engine that runs each ISA with the least ado.
-_PLAIN = {"x86-64": "native", "rv64": "spike"}
+ONLY_ISA = {engine: isa.name for isa in all_isas() for engine in isa.engines}
+# These time no core file.
+WITHOUT_CORE = tuple(isa.engines[0] for isa in all_isas())
 
 
 class Engine(Protocol):
@@ -43,6 +41,13 @@ class Engine(Protocol):
 
     def measure(self, program: Program, core: Core | None, fresh: bool, /) -> Measurement:
         """A new measurement. It must have checked the output against `program.expected`."""
+
+
+@runtime_checkable
+class NeedsWholeCore(Protocol):
+    """An engine for which features, which say what a core computes, are not enough."""
+
+    def execute_on(self, program: Program, core: Core | None, /) -> bytes: ...
 
 
 def measure(
@@ -63,23 +68,19 @@ def measure(
         measurement = runner.measure(program, core, fresh)
         if build.run_key(program) == code:  # No file changed, and the run showed no new library.
             cache.put(key, measurement.to_json().encode())
-    if core and core.caution and name not in _PLAIN.values():  # Those two time no core file.
+    if core and core.caution and name not in WITHOUT_CORE:
         return dataclasses.replace(measurement, notes=(*measurement.notes, core.caution))
     return measurement
 
 
 def execute(program: Program, core: Core | None = None, engine: str | None = None) -> bytes:
     """`bench_output` after one untimed call. Programs with equal sources share one build."""
-    name, runner = _engine(engine or _PLAIN.get(program.isa, "native"))
+    isa = isa_named(program.isa)
+    name, runner = _engine(engine or isa.engines[0])
     check_fit(program, core, name)
-    if name == "cosim":  # Features say what a unit computes, and its RTL needs all of it.
-        from radixlab.sim.cosim import engine as cosim
-
-        return cosim.execute(program, core)
-    if program.isa == "rv64":  # A simulator has to be told what machine to be.
-        features = core.features if core else program.features | EVERY_FEATURE
-        program = dataclasses.replace(program, features=features)
-    return runner.execute(program)
+    if isinstance(runner, NeedsWholeCore):
+        return runner.execute_on(program, core)
+    return runner.execute(isa.placed_on(program, core))
 
 
 def _engine(spelling: str) -> tuple[str, Engine]:
@@ -88,25 +89,16 @@ def _engine(spelling: str) -> tuple[str, Engine]:
 
 
 def check_fit(program: Program, core: Core | None, engine: str) -> None:
-    if ONLY_ISA.get(engine, program.isa) != program.isa and program.isa in _PLAIN:
+    isa = isa_named(program.isa)
+    if engine in ONLY_ISA and engine not in isa.engines:
         raise UsageError(
             f"{program.name} is {program.isa} code, which the {engine} engine cannot run. "
-            f"Use --engine pipeline or {_PLAIN[program.isa]}, or another backend and core."
+            f"Use --engine pipeline or {isa.engines[0]}, or another backend and core."
         )
     if core is not None and core.isa != program.isa:
         raise UsageError(
             f"{program.name} is {program.isa} code, and core '{core.name}' is {core.isa}. "
             "Choose another core."
         )
-    needed = extension.unit_having(program.features)
-    if core is not None and needed and not needed.features <= core.features:
-        has = extension.summary(core.unit) if core.unit else "none"
-        raise UsageError(
-            f"{program.name} needs a vector multiplier unit with {extension.summary(needed)}, and "
-            f"core '{core.name}' has {has}. Choose another core or backend."
-        )
-    if core is not None and (missing := host.spell(program.features) - host.spell(core.features)):
-        raise UsageError(
-            f"{program.name} needs {', '.join(sorted(missing))}, which core '{core.name}' lacks. "
-            "Choose another core or backend."
-        )
+    if core is not None:
+        isa.check_features(program, core)

@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from radixlab.models.core import load_core
+from radixlab.sim.interface.trace import Branch, Instruction, Trace
 from radixlab.sim.pipeline.model import simulate
-from radixlab.sim.pipeline.trace import Branch, Instruction, Trace
 
 SANDY = load_core("sandybridge")
 FLAGS = ("cf", "zf", "sf", "of", "af", "pf")

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import pytest
 from kernels import core_for, spec_of
+from optional import need_cpu
 
 import radixlab
 from radixlab.models.core import load_core
-from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
+from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.models.secrets import byte_strings
 from radixlab.sim.audit import comparison
-from radixlab.sim.audit.riscv import observer as riscv
-from radixlab.sim.pipeline.x86 import record
+from radixlab.sim.isa.riscv.audit import observer as riscv
+from radixlab.sim.isa.x86.tracing import record
 from radixlab.sw.operations import OPERATIONS
 
 X86, RISCV, VECTORS, UNIT = "haswell", "u74", "x280", "u74-vmul"
@@ -33,10 +34,9 @@ table: .fill 8192, 1, 1
 def audit(tmp_path):
     def audit(text, core, name="mine.c", **arguments):
         (tmp_path / name).write_text(text)
-        try:
-            return radixlab.audit(source=tmp_path / name, core=core, secrets=6, **arguments)
-        except UnavailableError as reason:
-            pytest.skip(str(reason))
+        if core == X86:
+            need_cpu("avx2")
+        return radixlab.audit(source=tmp_path / name, core=core, secrets=6, **arguments)
 
     return audit
 
@@ -560,10 +560,8 @@ def test_an_operation_that_ignores_its_secret_cannot_pass():
 
 
 def test_a_peer_is_audited_and_timed():
-    try:
-        result = radixlab.audit("x25519", peer="libsodium", core="sandybridge", secrets=4)
-    except UnavailableError as reason:
-        pytest.skip(str(reason))
+    need_cpu("avx")
+    result = radixlab.audit("x25519", peer="libsodium", core="sandybridge", secrets=4)
     assert result.passed and result.outputs_checked == 4
     timed = radixlab.cycles("x25519", peer="libsodium", core="sandybridge")
     assert (timed.program, timed.code_hash) == (result.program, result.code_hash)

@@ -12,10 +12,11 @@ import pytest
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
 from radixlab.sim.audit import comparison
-from radixlab.sim.audit.tracker import Tracker
+from radixlab.sim.audit._tracker import Tracker
+from radixlab.sim.audit.tracking import follow
+from radixlab.sim.isa.riscv.spike.launcher import Machine
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.program import build
-from radixlab.sim.spike.launcher import Machine
 
 SECRETS = (0x00, 0xFF, 0x5A, 0x81, 0x24, 0x01)
 
@@ -273,7 +274,7 @@ def test_whatever_a_secret_byte_changes_is_tracked(suite):
     elif needs <= (features := host.cpu().features):
         isa = "x86-64"
     else:
-        pytest.skip(f"This CPU lacks {suite}.")
+        pytest.skip(f"This CPU lacks {', '.join(sorted(needs - features))}.")
     load, save, places = frame()
     program = _program(isa, cases, load, save, places)
     symbols = build.build(program).symbols
@@ -281,13 +282,13 @@ def test_whatever_a_secret_byte_changes_is_tracked(suite):
 
     with comparison.observer_of(program, features, 1) as observer:
         first = observer.run(bytes(SECRETS[:1]))
-        tracker = Tracker(observer, first.events)
-        tracker.mark(range(secret, secret + 1), secret=True)
-        tracker.follow(len(first.events))
+        tracker = Tracker()
+        tracker.mark(secret, 1, True)
+        follow(tracker, observer, first.events, len(first.events))
         others = [observer.run(bytes([each])).output for each in SECRETS[1:]]
     outputs = np.array([np.frombuffer(each, np.uint8) for each in (first.output, *others)])
     changed = np.flatnonzero((outputs != outputs[0]).any(axis=0))
-    tracked = tracker.secret_addresses(range(output, output + size)) - output
+    tracked = np.array(tracker.secret_addresses(output, size)) - output
 
     missed = {}
     for offset in np.setdiff1d(changed, tracked).tolist():

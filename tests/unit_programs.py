@@ -8,7 +8,7 @@ from radixlab.models.program import Program, Source
 from radixlab.models.vmul import isa
 from radixlab.models.vmul.reference import Reference, is_legal
 from radixlab.rtl.benches.stimulus import Stimulus, store_all
-from radixlab.sim.pipeline.riscv.custom import disassemble
+from radixlab.sim.isa.riscv.custom import disassemble
 
 # The core's own work: on each pipe, and some of it on the unit's base register.
 HOST = ("addi t1, t1, 1", "mul t2, t2, t1", "ld t1, (a1)", "sd t2, -8(sp)", "mv a0, a0")

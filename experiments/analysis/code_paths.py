@@ -14,16 +14,15 @@ import iced_x86
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from radixlab.experiments.request.kernel import RISCV_CORES, core_or_default
+from radixlab.experiments.request.kernel import core_or_default
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
+from radixlab.sim.interface.isa import host_isa, isa_named
+from radixlab.sim.interface.trace import Instruction, Trace
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import engine
-from radixlab.sim.pipeline.riscv import tracer as riscv
-from radixlab.sim.pipeline.trace import Instruction, Trace
-from radixlab.sim.pipeline.x86 import tracer as x86
 from radixlab.sim.program import build, cache, tools
 
 LEAST_PERCENT = 1.0
@@ -83,8 +82,8 @@ class _Image:
 
 def added(measured: Measurement, program: Program, core: Core | None) -> Measurement:
     """With `code_paths` among its statistics. Hardware runs what its own features select."""
-    if core is None and program.isa == "rv64":
-        core = load_core(RISCV_CORES[0])
+    if core is None and (isa := isa_named(program.isa)) is not host_isa():
+        core = load_core(isa.cores[0])
     elif core is None or measured.engine == "native":
         core = _this_cpu()
     try:
@@ -102,7 +101,7 @@ def of(program: Program, core: Core) -> dict[str, float]:
 
 
 def _count(program: Program, core: Core) -> dict[str, float]:
-    trace = riscv.trace(program, core.features) if core.isa == "rv64" else x86.trace(program, core)
+    trace = isa_named(core.isa).trace(program, core)
     found: Counter[str] = Counter()
     for name, times in zip(functions_of(program, trace), trace.counts().tolist(), strict=True):
         found[name] += times

@@ -5,9 +5,8 @@ from collections import Counter
 
 from radixlab.models.core import Core
 from radixlab.models.program import Program
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.pipeline import engine
-from radixlab.sim.pipeline.riscv import tracer as riscv
-from radixlab.sim.pipeline.x86 import tracer as x86
 from radixlab.sim.program import build, cache
 
 
@@ -15,8 +14,7 @@ def counts(program: Program, core: Core) -> dict[str, int]:
     """How often one call runs each mnemonic, in the trace that the pipeline engine times."""
 
     def count() -> bytes:
-        on_spike = core.isa == "rv64"
-        trace = riscv.trace(program, core.features) if on_spike else x86.trace(program, core)
+        trace = isa_named(core.isa).trace(program, core)
         found: Counter[str] = Counter()
         for instruction, times in zip(trace.instructions, trace.counts(), strict=True):
             found[instruction.mnemonic] += int(times)

@@ -13,7 +13,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from radixlab.experiments.analysis.code_paths import extents, functions_of
 from radixlab.models.program import Program, Source
-from radixlab.sim.pipeline.trace import Trace
+from radixlab.sim.interface.trace import Trace
 from radixlab.sim.program import build, cache
 
 # The phases of a generated function's own upkeep, and of all code that was not generated.

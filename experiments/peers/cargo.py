@@ -9,6 +9,7 @@ from pathlib import Path
 from radixlab.experiments.peers.base import CURVE448, CURVE25519, function_of
 from radixlab.experiments.peers.sources import run
 from radixlab.models.errors import UnavailableError
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import cache, tools
 
 CRATES = Path(__file__).parent / "crates"
@@ -53,7 +54,7 @@ def build(
     # Messages of panics hold paths, whose lengths would move the data after them.
     home = os.environ.get("CARGO_HOME", Path.home() / ".cargo")
     flags = [*flags, f"--remap-path-prefix={home}=cargo"]
-    if isa == "rv64":
+    if not isa_named(isa).toolchain.hosted:
         flags.append("-Crelocation-model=static")  # Bare metal has no global offset table.
     # Cargo 1.72 keeps a build script's output when the flags change, and dalek's picks the backend.
     target = folder / f"target-{cache.key(rust, *flags)[:12]}"

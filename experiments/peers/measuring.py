@@ -8,8 +8,9 @@ from radixlab.experiments.peers.programs import AbsentError, Choice, Job
 from radixlab.experiments.recorded import gem5_records
 from radixlab.models.core import Core
 from radixlab.sim import engines
-from radixlab.sim.harness.process import check_output
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.measurement import Measurement
+from radixlab.sim.program.buffers import check_output
 
 STALE = "Its record is stale: the driver, the core file or the engine has changed."
 _PATHS_SHOWN = 4
@@ -25,7 +26,7 @@ def cycles(
     operation: str, peer: str, core: Core | None, engine: str, *, fresh: bool = False
 ) -> tuple[str, Measurement]:
     """The program's name and the cost of one operation. This never takes a record for a run."""
-    job = Choice.of(peer, core, "rv64" if engine == "spike" else "x86-64").job(operation)
+    job = Choice.of(peer, core, engines.ONLY_ISA.get(engine, host_isa().name)).job(operation)
     measured = measure(job, core, engine, fresh).averaged_over(job.repeats)
     paths = list(measured.statistics.get("code_paths", {}).items())[:_PATHS_SHOWN]
     ran = ", ".join(f"{share:.0f}% in {name}" for name, share in paths)

@@ -13,6 +13,7 @@ from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.models.secrets import Secret
 from radixlab.sim import engines
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.program import build, cache
 from radixlab.sw import operations
@@ -61,7 +62,7 @@ class Choice:
         isa = core.isa if core else isa
         if not (builds := [each for each in peer.builds if each.isa == isa]):
             raise UnfitError(f"Peer {peer.name} has no {isa} code. Choose another core or peer.")
-        if core is None and isa != "x86-64":
+        if core is None and isa != host_isa().name:
             return cls(library, peer, builds[0])
         has = host.spell(core.features) if core else host.cpu().features
         for each in builds:

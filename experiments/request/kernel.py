@@ -11,7 +11,9 @@ from radixlab.experiments.request import typed_options, units
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.names import resolve
+from radixlab.sim.engines import WITHOUT_CORE
 from radixlab.sim.gem5 import support
+from radixlab.sim.interface.isa import host_isa, isa_named
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.program import cache
 from radixlab.sw import operations
@@ -25,8 +27,6 @@ T = TypeVar("T")
 Options = Mapping[str, str | int]
 
 FALLBACK_CORE = "sandybridge"
-X86_CORES = (FALLBACK_CORE, "haswell", "skylake")
-RISCV_CORES = ("u74", "x280", units.UNIT_CORE)
 
 
 def core_or_default(name: str | Path | None) -> Core:
@@ -81,7 +81,7 @@ class KernelRequest:
     def core_to_run_on(self, name: str | Path | None, engine: str) -> Core | None:
         """Hardware and Spike need no model, unless it describes a unit."""
         core = self.core(name, engine)
-        return None if name is None and engine in ("native", "spike") and not core.unit else core
+        return None if name is None and engine in WITHOUT_CORE and not core.unit else core
 
     def default_core(self, engine: str) -> Core:
         """The model of this CPU or, without one and for RISC-V, the first that runs the kernel."""
@@ -90,9 +90,10 @@ class KernelRequest:
         if self.backend is None and engine != "spike":
             return core_or_default(None)
         backend = BACKENDS[resolve(self.backend or "rv64", BACKENDS, "backend")]
-        if backend.isa != "rv64" and (own := host.core()):
+        isa = isa_named(backend.isa)
+        if isa is host_isa() and (own := host.core()):
             return own
-        cores = [load_core(each) for each in (RISCV_CORES if backend.isa == "rv64" else X86_CORES)]
+        cores = [load_core(each) for each in isa.cores]
         return next((core for core in cores if backend.runs_on(core)), cores[0])
 
     def reshape(self, core: Core) -> Core:

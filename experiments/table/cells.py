@@ -33,8 +33,8 @@ from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.rtl.synthesis.cost import Cost
 from radixlab.sim import cost, engines
-from radixlab.sim.calibration import microbench
 from radixlab.sim.gem5.support import UnsupportedError, check_features
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.program.source import program_from_file
 from radixlab.sw import operations
@@ -165,8 +165,9 @@ class RowCells:
             case declared.SourceRow():
                 return None if chained else Run(source_program(row, self._folder, target.isa), core)
             case declared.MicrobenchmarkRow():
-                write = microbench.latency_program if chained else microbench.throughput_program
-                loop = write(row.instruction, target.isa)
+                writer = isa_named(target.isa).microbenchmarks
+                write = writer.latency_program if chained else writer.throughput_program
+                loop = write(row.instruction)
                 return Run(loop.program, core, loop.instructions)
 
     def _measured(self, column: declared.Measured) -> Cell:

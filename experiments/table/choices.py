@@ -15,7 +15,7 @@ from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError
 from radixlab.models.names import resolve
 from radixlab.sim import engines
-from radixlab.sim.calibration import microbench
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program.source import program_from_file
 from radixlab.sw import operations
 from radixlab.sw.options import migrated
@@ -53,7 +53,7 @@ def check(definition: declared.Definition, folder: Path) -> None:
             case declared.MicrobenchmarkRow():
                 named = (c.core for c in definition.columns if isinstance(c, declared.Measured))
                 isa = core_for_code(row.core or next(named, None)).isa
-                microbench.latency_program(row.instruction, isa)
+                isa_named(isa).microbenchmarks.latency_program(row.instruction)
     _check_options(definition)
 
 

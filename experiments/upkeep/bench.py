@@ -26,9 +26,9 @@ from radixlab.models.errors import UnavailableError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.sim import engines
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.x86 import tracer
 from radixlab.sw.backends import BACKENDS
 from radixlab.sw.kernels.choosing import choose
 from radixlab.sw.kernels.field import MUL
@@ -78,7 +78,7 @@ def _simulate() -> tuple[float, float]:
     """Instructions timed a second, loading the trace included, and peak megabytes."""
     program, core = _sandy2x(), load_core("sandybridge")
     started = time.perf_counter()
-    simulation = model.simulate(tracer.trace(program, core), core)
+    simulation = model.simulate(host_isa().trace(program, core), core)
     seconds = time.perf_counter() - started
     # getrusage would include the peak of the process that started this one.
     (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
@@ -92,7 +92,7 @@ def _time_on_hardware() -> float:
 
 
 def pipeline() -> None:
-    tracer.trace(_sandy2x(), load_core("sandybridge"))
+    host_isa().trace(_sandy2x(), load_core("sandybridge"))
     rates, peaks = zip(*(_in_new_process(_simulate) for _ in range(PROCESSES)), strict=True)
     rate, least = statistics.median(rates) / 1e6, LEAST_INSTRUCTIONS_PER_SECOND / 1e6
     _show("pipeline: instructions, from cached trace", rate, "M/s", "floor", least)

@@ -13,8 +13,8 @@ from radixlab.models.core import Core, load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.models.program import Program
 from radixlab.sim import engines
-from radixlab.sim.pipeline.trace import Trace
-from radixlab.sim.pipeline.x86 import tracer
+from radixlab.sim.interface.isa import host_isa
+from radixlab.sim.interface.trace import Trace
 from radixlab.sw.library import settings
 
 OURS = "radixlab"
@@ -125,5 +125,5 @@ def _compare(operation: str, ours: Program, choices: Sequence[Choice], core: Cor
     able = (choice for choice in choices if operation in choice.peer.operations)
     programs = {OURS: ours} | {each.peer.name: each.job(operation).program for each in able}
     timings = interleaved(programs, time)
-    bound = multiplier_bound(tracer.trace(ours, core), core) / repeats
+    bound = multiplier_bound(host_isa().trace(ours, core), core) / repeats
     print(*report(operation, timings, bound), sep="\n", flush=True)

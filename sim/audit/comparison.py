@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program
 from radixlab.models.secrets import Secret
-from radixlab.sim.audit import events
-from radixlab.sim.audit.effects import Leak
-from radixlab.sim.audit.events import Events, Kind, Observer
 from radixlab.sim.audit.places import Place, Places
-from radixlab.sim.audit.riscv import observer as riscv
 from radixlab.sim.audit.tracking import Residue, Tracking
-from radixlab.sim.audit.x86 import observer as x86
-from radixlab.sim.harness.process import check_output
+from radixlab.sim.interface import events
+from radixlab.sim.interface.effects import Leak
+from radixlab.sim.interface.events import Events, Kind, Observer
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import build
+from radixlab.sim.program.buffers import check_output
 
 LARGEST_SECRET_BYTES = 1 << 20
 # The engines time the third call of `bench`. Our own programs keep no state that steers them.
@@ -117,9 +116,8 @@ def compare(
 def observer_of(
     program: Program, features: frozenset[str], calls: int
 ) -> AbstractContextManager[Observer]:
-    start = riscv.observer if program.isa == "rv64" else x86.observer
     unfilled = replace(program, secret=bytes(secret_size(program)), expected=None)
-    return start(unfilled, features, calls)
+    return isa_named(program.isa).observer(unfilled, features, calls)
 
 
 class _Example(NamedTuple):

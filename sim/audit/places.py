@@ -13,12 +13,9 @@ from elftools.elf.sections import SymbolTableSection
 
 from radixlab.models.program import Program
 from radixlab.models.vmul import assembler
-from radixlab.sim import harness
-from radixlab.sim.audit.events import Observer
+from radixlab.sim.interface.events import Observer
 from radixlab.sim.program import build, tools
 from radixlab.sim.program.build import Executable
-
-_BENCH_HEADER = Path(harness.__file__).with_name("bench.h")
 
 
 @dataclass(frozen=True)
@@ -103,8 +100,12 @@ class Places:
             for source in program.sources:
                 (folder / source.name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / source.name).write_text(source.text, errors="surrogateescape")
-            flags = ["-g", "-w", "-U_FORTIFY_SOURCE", "-I.", f"-fdebug-prefix-map={folder}=."]
-            flags += ["-include", str(_BENCH_HEADER)]
+            flags = [
+                "-g",
+                "-I.",
+                f"-fdebug-prefix-map={folder}=.",
+                *build.program_flags(program.isa),
+            ]
             objects = []
             for number, unit in enumerate(build.units_of(program.sources)):
                 objects.append(compiled := folder / f"radixlab.lines.{number}.o")

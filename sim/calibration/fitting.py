@@ -8,8 +8,9 @@ from typing import Any
 from radixlab.models.core import OutOfOrderCore
 from radixlab.models.core.schema import InstructionGroup
 from radixlab.models.errors import UsageError
-from radixlab.sim.calibration import microbench, probes
+from radixlab.sim.calibration import probes
 from radixlab.sim.calibration.readings import Reading, agree, on_model, rate
+from radixlab.sim.isa.x86 import microbench
 
 # By dotted key, as `Core.override` takes them.
 Figures = dict[str, Any]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import combinations, cycle, islice
 
-from radixlab.sim.calibration import mechanism_probes, microbench
+from radixlab.sim.calibration import mechanism_probes
 from radixlab.sim.calibration.mechanism_probes import XMM, each
-from radixlab.sim.calibration.microbench import Microbenchmark
+from radixlab.sim.interface.microbench import COPIES, Microbenchmark
+from radixlab.sim.isa.x86 import microbench
 
 
 def _forward_past(stores: int) -> str:
@@ -102,7 +103,7 @@ def probes() -> Iterator[tuple[str, Microbenchmark]]:
         yield f"{mnemonic}-throughput", microbench.throughput_program(mnemonic)
     for name, text in (SEQUENCES | mechanism_probes.UNROLLED).items():
         lines = text.split("; ")
-        yield name, microbench.repeat(name, lines, microbench.COPIES // len(lines))
+        yield name, microbench.repeat(name, lines, COPIES // len(lines))
     for name, text in mechanism_probes.LOOPS.items():
         yield name, microbench.repeat(name, text.split("; "), 1)
 
@@ -116,7 +117,7 @@ def conflict(name: str, rates: tuple[int, int]) -> Microbenchmark:
         cycle(each(RIVALS[mnemonic], XMM if mnemonic.startswith("v") else half).split("; "))
         for mnemonic, half in zip(CONFLICTS[name], _HALVES, strict=True)
     ]
-    turns = microbench.COPIES // sum(rates) // 6 * 6  # Each of six registers is used as often.
+    turns = COPIES // sum(rates) // 6 * 6  # Each of six registers is used as often.
     lines = [
         line
         for _ in range(turns)

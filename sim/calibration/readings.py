@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.sim.calibration import probes
-from radixlab.sim.calibration.microbench import Microbenchmark
 from radixlab.sim.engines import measure
+from radixlab.sim.interface.microbench import Microbenchmark
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.native.engine import DEADLINE_SECONDS
 

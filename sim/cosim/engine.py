@@ -10,13 +10,13 @@ from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
 from radixlab.models.vmul.unit import Unit
 from radixlab.sim.cosim import timing, verilated
-from radixlab.sim.harness.process import check_output
+from radixlab.sim.isa.riscv.spike import script
+from radixlab.sim.isa.riscv.spike.launcher import Machine
+from radixlab.sim.isa.riscv.tracing import tracer
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import engine as pipeline
-from radixlab.sim.pipeline.riscv import tracer
 from radixlab.sim.program import build, cache
-from radixlab.sim.spike import script
-from radixlab.sim.spike.launcher import Machine
+from radixlab.sim.program.buffers import check_output
 
 
 def version() -> str:
@@ -28,7 +28,11 @@ def machine_key(core: Core | None) -> str:
     return cache.key(pipeline.machine_key(core), verilated.key(unit))
 
 
-def execute(program: Program, core: Core | None = None) -> bytes:
+def execute(program: Program) -> bytes:
+    return execute_on(program, None)
+
+
+def execute_on(program: Program, core: Core | None) -> bytes:
     with _machine(program, core) as (machine, _):
         output = script.execute(program, machine)
     check_output(program, output)  # The RTL is on trial here, as no other engine's machine is.

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from radixlab.models.vmul.unit import Unit
 from radixlab.sim.cosim import verilated
+from radixlab.sim.isa.riscv.spike import extension, launcher
 from radixlab.sim.program import cxx
-from radixlab.sim.spike import extension, launcher
 
 _STRICT = ("-fsyntax-only", "-Wall", "-Wextra", "-Werror")
 

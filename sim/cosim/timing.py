@@ -6,9 +6,9 @@ from pathlib import Path
 
 from radixlab.models.core import Core
 from radixlab.models.errors import RadixlabError
-from radixlab.sim.pipeline import model, records
-from radixlab.sim.pipeline.trace import Trace
-from radixlab.sim.spike import extension
+from radixlab.sim.interface.trace import Trace
+from radixlab.sim.isa.riscv.spike import extension
+from radixlab.sim.pipeline import model
 
 
 def simulate(
@@ -23,7 +23,7 @@ def simulate(
     rtl = ctypes.c_void_p(functions.radixlab_rtl_open((ctypes.c_int32 * len(shape))(*shape)))
     try:
         offer = ctypes.cast(functions.radixlab_rtl_offer, ctypes.c_void_p)
-        external = records.ExternalUnit(rtl, offer)
+        external = rtl.value or 0, offer.value or 0
         simulation = model.simulate(trace, core, timeline=timeline, external=external)
         peak_in_flight = functions.radixlab_rtl_drain(rtl)
         if failure := functions.radixlab_rtl_failure(rtl):

@@ -12,8 +12,8 @@ from radixlab.models.errors import RadixlabError
 from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design
 from radixlab.sim import pipeline
+from radixlab.sim.isa.riscv.spike import extension
 from radixlab.sim.program import cache, cxx, tools
-from radixlab.sim.spike import extension
 
 SOURCES = Path(__file__).parent / "cpp"
 _OPTIMISED = ("-O2", "-fvisibility=hidden")
@@ -29,7 +29,7 @@ def verilator() -> tools.Tool:
 
 
 def key(unit: Unit) -> str:
-    records = Path(pipeline.__file__).parent / "cpp" / "records.hpp"
+    records = Path(pipeline.__file__).parent / "cpp" / "common" / "records.hpp"
     return cache.key(
         "verilated",
         *(part for file in design.sources(unit).items() for part in file),

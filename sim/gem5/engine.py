@@ -1,30 +1,29 @@
 """The `gem5` engine: check the instructions, simulate, and check the output."""
 
+import inspect
 import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from radixlab.models.core import Core, core_names, load_core
+from radixlab.models.core import Core, core_names
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
-from radixlab.sim import engines
 from radixlab.sim.gem5 import launcher, mapping, statistics, support
-from radixlab.sim.gem5.classes import REPRESENTATIVES
-from radixlab.sim.harness import process
+from radixlab.sim.interface.gem5 import Gem5Port
+from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.program import build, cache
+from radixlab.sim.program import buffers, build, cache, diagnostics
 
 # Two calls of ten million instructions, as many as `pipeline` takes, and some to set up.
 INSTRUCTION_LIMIT = 25_000_000
 _FOLDER = Path(__file__).parent
-_START = {"x86-64": ("start.c", "x86.S"), "rv64": ("start.c", "riscv.S")}
-# What an untimed run is simulated on.
-_ANY_CORE = {"x86-64": "sandybridge", "rv64": "x280"}
 
 
 def version() -> str:
-    return cache.code_digest(_FOLDER)[:12]
+    ports = (type(isa.gem5) for isa in all_isas())
+    folders = (Path(inspect.getfile(port)).parent for port in ports)
+    return cache.code_digest(_FOLDER, Path(inspect.getfile(Gem5Port)), *folders)[:12]
 
 
 def machine_key(core: Core | None) -> str:
@@ -37,28 +36,30 @@ def machine_key(core: Core | None) -> str:
 
 def setup_key(core: Core) -> str:
     """A hash of how gem5 is set up for `core`, the same on every machine."""
-    files = (launcher.CONFIGURATION, *(_FOLDER / name for name in _START[core.isa]))
+    files = (launcher.CONFIGURATION, *_start(core.isa))
     return cache.key(json.dumps(mapping.describe(core)), cache.code_digest(*files))
+
+
+def _start(isa: str) -> tuple[Path, Path]:
+    return _FOLDER / "start.c", isa_named(isa).gem5.start
 
 
 def admit(program: Program) -> build.Executable:
     """The executable, if gem5 can run it. This needs no gem5."""
     if program.libraries:
         raise support.UnsupportedError(f"{program.name} with --link", support.LIBRARY)
-    start = [Source(name, (_FOLDER / name).read_text()) for name in _START[program.isa]]
+    start = [Source(path.name, path.read_text()) for path in _start(program.isa)]
     try:
         executable = build.link_static(program, start)
     except UsageError as error:
-        without = "On gem5, the C library is only memcpy, memmove, memset, memcmp and strlen."
+        without = f"On gem5, the C library is only {diagnostics.LIBC_FUNCTIONS}."
         raise UsageError(str(error).replace("Name the library with --link.", without)) from None
     support.check(program.name, program.isa, executable)
     return executable
 
 
 def execute(program: Program) -> bytes:
-    core = load_core(_ANY_CORE[program.isa])
-    if program.isa == "rv64":
-        core = core.override({"features": program.features})
+    core = isa_named(program.isa).gem5.any_core(program)
     return _simulate(program, admit(program), core, timed=False).output
 
 
@@ -95,8 +96,9 @@ def _with_reference(program: Program, core: Core) -> tuple[Program, tuple[str, .
     """A program with no expected output must give what it gives on this CPU or on Spike."""
     if program.expected is not None:
         return program, ()
+    isa = isa_named(program.isa)
     try:
-        return replace(program, expected=engines.execute(program, core)), ()
+        return replace(program, expected=isa.execute(isa.placed_on(program, core))), ()
     except UnavailableError as error:
         return program, (f"gem5's output was not checked. {error}",)
 
@@ -109,17 +111,17 @@ def _simulate(
     files = {
         "job.json": json.dumps(job).encode(),
         "program": executable.image,
-        "input": process.buffers(program, executable),
+        "input": buffers.request(program, executable),
     }
     outcome = gem5.run(files, f"{program.name} with core '{core.name}'")
     if core.isa not in outcome.result["isas"]:
         raise UnavailableError(
             f"{gem5.path} was built without {core.isa}. "
-            f"Set {launcher.VARIABLES[core.isa]} to a gem5 that has it."
+            f"Set {isa_named(core.isa).gem5.variable} to a gem5 that has it."
         )
     if stopped := outcome.result.get("stopped"):
         raise UsageError(f"gem5 stopped before {program.name} had finished: {stopped}.")
-    process.check_output(replace(program, name=f"On gem5, {program.name}"), outcome.output)
+    buffers.check_output(replace(program, name=f"On gem5, {program.name}"), outcome.output)
     return outcome
 
 
@@ -128,7 +130,7 @@ def _check_classes(program: Program, core: Core, used: set[str]) -> None:
     units = mapping.describe(core)["units"]
     served = {operation["opClass"] for unit in units for operation in unit["operations"]}
     for name in sorted(used - served):
-        if mnemonic := REPRESENTATIVES[core.isa].get(name):
+        if mnemonic := isa_named(core.isa).gem5.representatives.get(name):
             raise UsageError(
                 f"{program.name} uses gem5's class {name}, and core '{core.name}' has no timing "
                 f"for '{mnemonic}'. Add it under [instructions] in a copy of the core file."

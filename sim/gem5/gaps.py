@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import RadixlabError
-from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.microbench import COPIES
 
 
 def _each(line: str, registers: str) -> str:
@@ -61,9 +62,9 @@ SEQUENCES = {
 def cycles(name: str, engine: str) -> float:
     core_name, text = SEQUENCES[name]
     core, lines = load_core(core_name), text.split("; ")
-    repeat = microbench.repeat_riscv if core.isa == "rv64" else microbench.repeat
+    repeat = isa_named(core.isa).microbenchmarks.repeat
     features = frozenset({"v"} if name.startswith("rvv") else ())
-    loop = repeat(name, lines, microbench.COPIES // len(lines), features)
+    loop = repeat(name, lines, COPIES // len(lines), features)
     total = measure(loop.program, core, engine).cycles
     assert total is not None
     return total / loop.instructions

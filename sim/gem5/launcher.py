@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models.errors import UnavailableError, UsageError
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import cache, tools
 
 CONFIGURATION = Path(__file__).with_name("configuration.py")
-VARIABLES = {"x86-64": "GEM5_X86", "rv64": "GEM5_RISCV"}
 DEFAULT_SECONDS = 600
-_NAMES = ("gem5", "gem5.fast", "gem5.opt", "gem5.debug")
+NAMES = ("gem5", "gem5.fast", "gem5.opt", "gem5.debug")
 _GUIDE = "https://www.gem5.org/documentation/general_docs/building"
 _LOG_TAIL_BYTES = 1 << 16
 
@@ -109,7 +109,7 @@ class Gem5:
 
 def require(isa: str) -> Gem5:
     """The gem5 that the environment names for `isa`, or else the one on PATH."""
-    for variable in (VARIABLES[isa], "GEM5"):
+    for variable in (isa_named(isa).gem5.variable, "GEM5"):
         if named := os.environ.get(variable, "").strip():
             if found := shutil.which(Path(named).expanduser()):
                 return Gem5(Path(found).absolute())
@@ -117,7 +117,7 @@ def require(isa: str) -> Gem5:
                 f"{variable} is '{named}', which is not a program. Set it to a gem5 binary, "
                 "such as build/ALL/gem5.opt."
             )
-    if tool := tools.find(*_NAMES):
+    if tool := tools.find(*NAMES):
         return Gem5(tool.path)
     raise UnavailableError(
         f"Cannot find gem5. Install it ({_GUIDE}) and set GEM5 to the binary, or put it on PATH."

@@ -8,7 +8,9 @@ from typing import Any
 
 from radixlab.models.core import Core, InOrderCore, OutOfOrderCore
 from radixlab.models.core.schema import Cache
-from radixlab.sim.gem5.classes import OperationClass, operation_classes
+from radixlab.sim.gem5.classes import operation_classes
+from radixlab.sim.interface.gem5 import OperationClass
+from radixlab.sim.interface.isa import isa_named
 
 Parameters = dict[str, Any]
 
@@ -48,8 +50,7 @@ def _cache(cache: Cache) -> Parameters:
 
 
 def _o3(core: OutOfOrderCore) -> Parameters:
-    # gem5 fuses nothing on x86, and splits each 128-bit operation in two.
-    scale = 2 if core.isa == "x86-64" else 1
+    scale = 2 if isa_named(core.isa).gem5.halves_vectors else 1
     width = min(_WIDEST, scale * core.rename.width)
     front_delay = max(1, core.branches.mispredict_penalty - _O3_REFILL_CYCLES)
     waiting = sum(each.size + each.waiting_room for each in core.schedulers.values())

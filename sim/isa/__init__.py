@@ -1,1 +1,1 @@
-"""The instruction sets, each in a folder of its own."""
+"""The instruction sets. Each is a folder whose definition.py has an `Isa`, called `ISA`."""

@@ -5,7 +5,8 @@ import subprocess
 from dataclasses import dataclass
 
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim.pipeline.trace import Instruction, Trace
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.trace import Trace
 from radixlab.sim.program import tools
 
 OLDEST_LLVM = 19  # The first with -call-latency.
@@ -15,7 +16,7 @@ _NUMBERED = tuple(f"llvm-mca-{major}" for major in reversed(range(OLDEST_LLVM, 3
 _WARM_UP_INSTRUCTIONS = 20_000
 # From here on, filling and draining the pipeline is lost in the total.
 _ONE_ITERATION_FROM = 100_000
-_FLAGS = ("-mtriple=x86_64", "-call-latency=1", "-all-views=false", "-summary-view")
+_FLAGS = ("-call-latency=1", "-all-views=false", "-summary-view")
 
 
 @dataclass(frozen=True)
@@ -39,29 +40,27 @@ def tool() -> tools.Tool:
 
 
 def steady_state(trace: Trace, cpu: str) -> Analysis:
-    lines = [_line(instruction) for instruction in trace.instructions]
-    stream = ".intel_syntax noprefix\n" + "".join([lines[i] for i in trace.sequence.tolist()])
+    triple, stream = isa_named(trace.isa).llvm_input(trace)
     if len(trace) >= _ONE_ITERATION_FROM:
-        return Analysis(*_totals(stream, cpu, 1), iterations=1)
+        return Analysis(*_totals(stream, triple, cpu, 1), iterations=1)
     iterations = -(-_WARM_UP_INSTRUCTIONS // len(trace))
-    (early, uops), (late, _) = (_totals(stream, cpu, n) for n in (iterations, 2 * iterations))
+    (early, uops), (late, _) = (
+        _totals(stream, triple, cpu, n) for n in (iterations, 2 * iterations)
+    )
     return Analysis((late - early) / iterations, uops / iterations, iterations)
 
 
-def _line(instruction: Instruction) -> str:
-    """In the spelling that LLVM's assembler takes."""
-    if instruction.form == "rel":  # It wants a label, and follows no branch.
-        return f"{instruction.mnemonic} target\n"
-    if instruction.mnemonic == "nop":
-        return "nop\n"
-    return instruction.text + "\n"
-
-
-def _totals(stream: str, cpu: str, iterations: int) -> tuple[int, int]:
+def _totals(stream: str, triple: str, cpu: str, iterations: int) -> tuple[int, int]:
     """The cycles and uops of so many iterations, from an empty pipeline to an empty one."""
     try:
         run = subprocess.run(
-            [tool().path, *_FLAGS, f"-mcpu={cpu}", f"-iterations={iterations}"],
+            [
+                tool().path,
+                *_FLAGS,
+                f"-mtriple={triple}",
+                f"-mcpu={cpu}",
+                f"-iterations={iterations}",
+            ],
             input=stream,
             capture_output=True,
             text=True,

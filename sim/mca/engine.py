@@ -1,15 +1,15 @@
 """The `llvm-mca` engine: the instructions that one call executed, timed on LLVM's model."""
 
+import inspect
 from pathlib import Path
 
 from radixlab.models.core import Core, core_names, load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim.harness import process
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.trace import X87_STACK, Trace
 from radixlab.sim.mca import analyser
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.pipeline.trace import X87_STACK, Trace
-from radixlab.sim.pipeline.x86 import tracer
 from radixlab.sim.program import build, cache
 
 LONGEST_STREAM = 2_000_000  # llvm-mca takes about 1 kB for each.
@@ -20,22 +20,25 @@ _NOTE = (
 
 
 def version() -> str:
-    return cache.code_digest(Path(__file__).parent, Path(tracer.__file__).parent)[:12]
+    return cache.code_digest(Path(__file__).parent)[:12]
 
 
 def machine_key(core: Core | None) -> str:
     core = _required(core)
-    tool = analyser.tool().version
-    return cache.key(core.name, core.digest, core.llvm_cpu, tool, tracer.host_key())
+    tool, isa = analyser.tool().version, isa_named(core.isa)
+    # The instruction set also spells its instructions for LLVM.
+    spelling = cache.code_digest(Path(inspect.getfile(type(isa))))
+    tracer = cache.key(isa.executor_key(), isa.tracer_version(), spelling)
+    return cache.key(core.name, core.digest, core.llvm_cpu, tool, tracer)
 
 
 def execute(program: Program) -> bytes:
-    return process.execute(program)
+    return isa_named(program.isa).execute(program)
 
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
     core = _required(core)
-    trace = tracer.trace(program, core, fresh=fresh)
+    trace = isa_named(program.isa).trace(program, core, fresh=fresh)
     _check_fit(program, trace)
     found = analyser.steady_state(trace, core.llvm_cpu)
     return Measurement(

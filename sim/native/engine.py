@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program
-from radixlab.sim.harness import process
-from radixlab.sim.harness.process import Message
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.isa.x86 import host, process
+from radixlab.sim.isa.x86.process import Message
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.native import chain, cpus
 from radixlab.sim.native.samples import NARROWEST_WIDTH, SAMPLE, Samples
 from radixlab.sim.program import build, cache
+from radixlab.sim.program.buffers import check_output
 
 PROCESSES = 5
 PERCENTILE = 25
@@ -56,7 +56,7 @@ def measure(program: Program, _core: Core | None, _fresh: bool) -> Measurement:
     model = host.core()
     width = _nop_rate(model) if model else _widest_seen()
     stores = model.quiet_stores if model else 0
-    process.check_output(program, execute(program))  # Only an untimed run shows its libraries.
+    check_output(program, execute(program))  # Only an untimed run shows its libraries.
     runs: list[tuple[Samples, int]] = []
     latencies: dict[int, int | None] = {}
     spent, turn = 0.0, 0
@@ -114,7 +114,7 @@ def _clean(runs: list[tuple[Samples, int]], width: int) -> list[NDArray[np.float
 
 
 def _begin(program: Program, running: process.Process, stores: int) -> Samples:
-    process.check_output(program, running.expect(Message.OUTPUT))
+    check_output(program, running.expect(Message.OUTPUT))
     counter, calls, imuls, nops = struct.unpack("<4Q", running.expect(Message.PLAN))
     running.send(struct.pack("<Q", stores))
     return Samples(bool(counter), calls, imuls, nops, np.empty(0, SAMPLE))

@@ -7,33 +7,28 @@ from radixlab.models import core as core_module
 from radixlab.models.core import Core, core_names, schema, vocabulary
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim.harness import process
-from radixlab.sim.isa.x86 import host
+from radixlab.models.vmul import isa as vmul
+from radixlab.sim.interface.isa import all_isas, isa_named
+from radixlab.sim.interface.trace import Trace
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.riscv import custom
-from radixlab.sim.pipeline.riscv import tracer as riscv
-from radixlab.sim.pipeline.trace import Trace
-from radixlab.sim.pipeline.x86 import tracer as x86
 from radixlab.sim.program import build, cache, idle
-from radixlab.sim.spike import engine as spike
-from radixlab.sim.spike import launcher
 
 
 def version() -> str:
-    timed = (core_module, schema, vocabulary, host)
+    timed = (core_module, schema, vocabulary)
     modules = (Path(str(module.__file__)) for module in timed)
-    return cache.code_digest(Path(__file__).parent, *modules)[:12]
+    own = cache.code_digest(Path(__file__).parent, *modules)
+    return cache.key(own, *(isa.tracer_version() for isa in all_isas()))[:12]
 
 
 def machine_key(core: Core | None) -> str:
     core = _required(core)
-    runner = cache.key(launcher.key(), riscv.version()) if core.isa == "rv64" else x86.host_key()
-    return cache.key(core.name, core.digest, runner)
+    return cache.key(core.name, core.digest, isa_named(core.isa).executor_key())
 
 
 def execute(program: Program) -> bytes:
-    return spike.execute(program) if program.isa == "rv64" else process.execute(program)
+    return isa_named(program.isa).execute(program)
 
 
 def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
@@ -41,18 +36,12 @@ def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
     if fresh:
         build.rebuild(program)
     idle.refuse_emptied(program)
-    return _trace(program, core, fresh)
-
-
-def _trace(program: Program, core: Core, fresh: bool) -> Trace:
-    if core.isa == "rv64":
-        return riscv.trace(program, core.features, fresh=fresh)
-    return x86.trace(program, core, fresh=fresh)
+    return isa_named(core.isa).trace(program, core, fresh=fresh)
 
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
     core = _required(core)
-    trace = _trace(program, core, fresh)
+    trace = isa_named(core.isa).trace(program, core, fresh=fresh)
     simulation = model.simulate(trace, core)
     return Measurement(
         cycles=simulation.cycles,
@@ -69,7 +58,9 @@ def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
 def statistics(simulation: model.Simulation, trace: Trace, core: Core) -> dict[str, Any]:
     figures: dict[str, Any] = {"port_uops": simulation.port_uops, "events": simulation.events}
     if core.unit:
-        figures["multiplier_utilisation"] = custom.multiplications(trace) / simulation.cycles
+        names = {name for name, each in vmul.INSTRUCTIONS.items() if each.pipe == "multiplier"}
+        products = int(trace.counts() @ [each.mnemonic in names for each in trace.instructions])
+        figures["multiplier_utilisation"] = products / simulation.cycles
     return figures
 
 

@@ -1,7 +1,6 @@
 """Turning a trace and an in-order core into the tables that the C++ model reads."""
 
 from collections import defaultdict
-from ctypes import addressof
 from functools import cache
 from itertools import count
 from operator import attrgetter
@@ -11,10 +10,9 @@ import numpy as np
 from radixlab.models.core import InOrderCore
 from radixlab.models.errors import UsageError
 from radixlab.models.vmul import isa as vmul
-from radixlab.sim.pipeline import records
-from radixlab.sim.pipeline.lowering import BRANCH_KINDS, Tables, cache_config, port_mask
-from radixlab.sim.pipeline.riscv.custom import is_unit_register
-from radixlab.sim.pipeline.trace import Instruction, Trace, collector_paused
+from radixlab.sim.interface.trace import Instruction, Trace, collector_paused
+from radixlab.sim.pipeline import _model
+from radixlab.sim.pipeline.tables import Fields, Tables, cache_config, port_mask, single, table
 from radixlab.sim.pipeline.uops import input_latency, is_vector, is_vector_register, path_latency
 
 _timed_by = attrgetter(
@@ -24,15 +22,16 @@ _timed_by = attrgetter(
 
 
 @collector_paused()
-def lower(trace: Trace, core: InOrderCore, external: records.ExternalUnit | None = None) -> Tables:
-    packer = _Packer(core, times_unit=external is None)
-    packed = [packer.add(instruction) for instruction in trace.instructions]
-    operations = (records.Operation * len(packer.operations))(*packer.operations)
-    accesses = (records.Access * len(packer.accesses))(*packer.accesses)
+def lower(trace: Trace, core: InOrderCore, *, times_unit: bool) -> Tables:
+    packer = _Packer(core, times_unit)
+    instructions = np.zeros(len(trace.instructions), _model.Instruction)
+    instructions["first_uop"] = [packer.add(each) for each in trace.instructions]
+    instructions["branch"] = [_model.BRANCH_KINDS[each.branch] for each in trace.instructions]
+    for name in ("address", "length", "load_bytes", "store_bytes"):
+        instructions[name] = [getattr(each, name) for each in trace.instructions]
     front, vector = core.front_end, core.vector
-    config = records.InOrderConfig(
-        operations=addressof(operations),
-        accesses=addressof(accesses),
+    config = single(
+        _model.InOrderConfig,
         register_count=len(packer.numbers),
         width=core.issue.width,
         write_back=core.issue.write_back,
@@ -48,9 +47,9 @@ def lower(trace: Trace, core: InOrderCore, external: records.ExternalUnit | None
         vector_delay=vector.delay if vector else 0,
         l1i=cache_config(core.l1i),
         l1d=cache_config(core.l1d),
-        external=external or records.ExternalUnit(),
     )
-    instructions = (records.Instruction * len(packed))(*packed)
+    operations = table(_model.Operation, packer.operations)
+    accesses = np.array(packer.accesses, _model.Access)
     sequence = np.ascontiguousarray(trace.sequence, dtype=np.uint32)
     return Tables(config, instructions, operations, sequence, accesses)
 
@@ -62,25 +61,19 @@ class _Packer:
         self._mask = cache(lambda ports: port_mask(core, core.expand(ports)))
         self._known: dict[object, int] = {}
         self.numbers: dict[str, int] = defaultdict(count().__next__)
-        self.operations: list[records.Operation] = []
-        self.accesses: list[records.Access] = []
+        self.operations: list[Fields] = []
+        self.accesses: list[tuple[int, int, int]] = []  # The fields of `Access`.
 
-    def add(self, instruction: Instruction) -> records.Instruction:
+    def add(self, instruction: Instruction) -> int:
+        """The number of its operation."""
         custom = instruction.mnemonic in vmul.INSTRUCTIONS
         key = instruction.immediate if custom else _timed_by(instruction)
         index = self._known.setdefault(key, len(self.operations))
         if index == len(self.operations):
             self.operations.append((self._custom if custom else self._operation)(instruction))
-        return records.Instruction(
-            address=instruction.address,
-            length=instruction.length,
-            first_uop=index,
-            branch=BRANCH_KINDS[instruction.branch],
-            load_bytes=instruction.load_bytes,
-            store_bytes=instruction.store_bytes,
-        )
+        return index
 
-    def _operation(self, instruction: Instruction) -> records.Operation:
+    def _operation(self, instruction: Instruction) -> Fields:
         core, group = self._core, self._group(instruction.mnemonic, instruction.form)
         queued = is_vector(instruction)
         ports, units = sum(group.uops, ()), group.unit
@@ -109,52 +102,50 @@ class _Packer:
         first = len(self.accesses)
         for name, wait in sources.items():
             at_issue = queued and not is_vector_register(name)
-            self.accesses.append(
-                records.Access(self.numbers[name], 0 if at_issue else wait, at_issue)
-            )
+            self.accesses.append((self.numbers[name], 0 if at_issue else wait, at_issue))
         for name in instruction.writes:
             ready = path_latency(group.latency_to, name, instruction, latency)
-            self.accesses.append(records.Access(self.numbers[name], ready))
-        return records.Operation(
-            ports=self._mask(ports),
-            units=self._mask(units),
-            queued=queued,
-            early=min(group.stages),
-            late=max(group.stages),
-            latency=latency,
-            occupancy=group.occupancy * beats,
-            beats=1 if group.per_element else beats,
-            first_access=first,
-            source_count=len(sources),
-            result_count=len(instruction.writes),
-        )
+            self.accesses.append((self.numbers[name], ready, 0))
+        return {
+            "ports": self._mask(ports),
+            "units": self._mask(units),
+            "queued": queued,
+            "early": min(group.stages),
+            "late": max(group.stages),
+            "latency": latency,
+            "occupancy": group.occupancy * beats,
+            "beats": 1 if group.per_element else beats,
+            "first_access": first,
+            "source_count": len(sources),
+            "result_count": len(instruction.writes),
+        }
 
-    def _custom(self, instruction: Instruction) -> records.Operation:
+    def _custom(self, instruction: Instruction) -> Fields:
         """One for the vector multiplier, which sits at the core's late ALU stage."""
         timing, stage = self._core.timing(instruction.mnemonic), max(self._group("add", "").stages)
         (pipe, *memory), latency = timing.uops, timing.latency
         # The scoreboard holds an instruction until no write to its results is pending either.
         reads, writes = instruction.reads + instruction.writes, instruction.writes
         if not self._times_unit:  # Only the core's side is left.
-            reads = tuple(name for name in reads if not is_unit_register(name))
+            reads = tuple(name for name in reads if not name.startswith("vm"))
             pipe, writes, latency = (), (), 0
         first = len(self.accesses)
-        self.accesses += [records.Access(self.numbers[n], 0, 1) for n in instruction.address_reads]
-        self.accesses += [records.Access(self.numbers[name], 0) for name in reads]
-        self.accesses += [records.Access(self.numbers[name], latency) for name in writes]
-        return records.Operation(
-            ports=self._mask(sum(memory, ())),
-            units=self._mask(pipe),
-            early=stage,
-            late=stage,
-            latency=latency,
-            occupancy=1,
-            beats=1,
-            first_access=first,
-            source_count=len(instruction.address_reads + reads),
-            result_count=len(writes),
-            word=instruction.immediate,
-        )
+        self.accesses += [(self.numbers[n], 0, 1) for n in instruction.address_reads]
+        self.accesses += [(self.numbers[name], 0, 0) for name in reads]
+        self.accesses += [(self.numbers[name], latency, 0) for name in writes]
+        return {
+            "ports": self._mask(sum(memory, ())),
+            "units": self._mask(pipe),
+            "early": stage,
+            "late": stage,
+            "latency": latency,
+            "occupancy": 1,
+            "beats": 1,
+            "first_access": first,
+            "source_count": len(instruction.address_reads + reads),
+            "result_count": len(writes),
+            "word": instruction.immediate,
+        }
 
     def _transfer(self, instruction: Instruction, vector: bool) -> tuple[tuple[str, ...], int]:
         """The ports and latency of a load or store."""

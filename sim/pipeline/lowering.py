@@ -1,24 +1,32 @@
-"""Turning a trace and a core into the tables that the C++ model reads."""
+"""Turning a trace and an out-of-order core into the tables that the C++ model reads."""
 
 from collections import Counter
-from ctypes import Array
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radixlab.models.core import Core, OutOfOrderCore
-from radixlab.models.core.schema import Cache
-from radixlab.sim.pipeline import records
-from radixlab.sim.pipeline.records import UopKind
-from radixlab.sim.pipeline.trace import (
+from radixlab.models.core import OutOfOrderCore
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.trace import (
     PIECE,
     X87_STACK,
     Branch,
     Instruction,
     Trace,
     collector_paused,
+)
+from radixlab.sim.pipeline import _model
+from radixlab.sim.pipeline._model import UopKind
+from radixlab.sim.pipeline.tables import (
+    Fields,
+    Table,
+    Tables,
+    cache_config,
+    port_mask,
+    single,
+    table,
 )
 from radixlab.sim.pipeline.uops import (
     LOADED,
@@ -32,18 +40,6 @@ from radixlab.sim.pipeline.uops import (
     local_registers,
     register_lists,
 )
-
-_ARCHITECTURAL_REGISTERS = {"x86-64": 16, "rv64": 32}
-BRANCH_KINDS = {branch: number for number, branch in enumerate(Branch)}
-
-
-@dataclass(frozen=True)
-class Tables:
-    config: records.Config | records.InOrderConfig
-    instructions: Array[records.Instruction]
-    uops: Array[records.Uop] | Array[records.Operation]
-    sequence: NDArray[np.uint32]
-    accesses: Array[records.Access] | None = None  # kept alive for the config that points to it
 
 
 @collector_paused()
@@ -60,20 +56,16 @@ def lower(trace: Trace, core: OutOfOrderCore) -> Tables:
     packer = _Packer(core)
     sync = replace(splitter.stack_update(), starts_slot=bool(core.rename.stack_sync_ports))
     stack_sync = packer.add_uops([sync], vector=False)
-    packed = [packer.add(*each) for each in zip(instructions, splits, lines, strict=True)]
+    packed = packer.pack(instructions, splits)
+    packed["window_lines"] = lines
     config = _configure(core)
-    config.stack_sync_uop, config.register_count = stack_sync, packer.register_count
-    return Tables(
-        config,
-        (records.Instruction * len(packed))(*packed),
-        (records.Uop * len(packer.uops))(*packer.uops),
-        sequence,
-    )
+    config["stack_sync_uop"], config["register_count"] = stack_sync, packer.register_count
+    return Tables(config, packed, table(_model.Uop, packer.uops), sequence)
 
 
 def _with_few_registers(instruction: Instruction) -> Instruction:
     """Where a uop has no room for whole register groups, the first of each stands for it."""
-    if len(local_registers(*register_lists(instruction))[0]) < records.MAX_OPERANDS:
+    if len(local_registers(*register_lists(instruction))[0]) < _model.MAX_OPERANDS:
         return instruction
     reads, writes, address_reads = (
         tuple(name for name in names if name in instruction.operands or name[0] != "v")
@@ -168,11 +160,7 @@ def _uop_cache_lines(
 def _write_back(uop: Uop) -> int:
     """When a computation's first result is ready, unless it is as slow as a division."""
     first = min(uop.results.values(), default=1)
-    return first if uop.kind == UopKind.COMPUTE and first < records.HORIZON // 2 else 0
-
-
-def port_mask(core: Core, ports: tuple[str, ...]) -> int:
-    return sum(1 << core.ports.index(port) for port in ports)
+    return first if uop.kind == UopKind.COMPUTE and first < _model.HORIZON // 2 else 0
 
 
 class _Packer:
@@ -182,57 +170,66 @@ class _Packer:
         self._core = core
         self._bits = {port: 1 << number for number, port in enumerate(core.ports)}
         self._shapes: dict[tuple[str, ...], int] = {
-            (STACK_POINTER,): records.STACK_SHAPE,
-            (): records.NO_REGISTERS,
+            (STACK_POINTER,): _model.STACK_SHAPE,
+            (): _model.NO_REGISTERS,
         }
         self._limited = [{*core.expand(tuple(each.split()))} for each in core.rename.limits]
-        self._packed: dict[Split, records.Instruction] = {}
-        self._numbers = {name: k for k, name in enumerate(X87_STACK, records.MAX_OPERANDS)}
-        self.uops: list[records.Uop] = []
+        self._numbers = {name: k for k, name in enumerate(X87_STACK, _model.MAX_OPERANDS)}
+        self.uops: list[Fields] = []
 
     @property
     def register_count(self) -> int:
-        return records.MAX_OPERANDS + len(self._numbers)
+        return _model.MAX_OPERANDS + len(self._numbers)
 
     def _number(self, name: str) -> int:
-        return self._numbers.setdefault(name, records.MAX_OPERANDS + len(self._numbers))
+        return self._numbers.setdefault(name, _model.MAX_OPERANDS + len(self._numbers))
 
-    def add(self, instruction: Instruction, split: Split, lines: int) -> records.Instruction:
-        if split not in self._packed:
-            self._packed[split] = self._pack(instruction, split)
-        packed = records.Instruction.from_buffer_copy(self._packed[split])
-        packed.address, packed.length = instruction.address, instruction.length
-        packed.window_lines = lines
-        local, _ = local_registers(*register_lists(instruction))
-        packed.registers[: len(local)] = [self._number(name) for name in local]
-        if packed.address_shape:
-            shapes, registers = self._shapes, instruction.address_reads
-            if self._core.memory.renames_only_stack and registers != (STACK_POINTER,):
-                registers = ()
-            packed.address_shape = shapes.setdefault(registers, len(shapes))
+    def pack(self, instructions: list[Instruction], splits: list[Split]) -> Table:
+        """Instructions that are split alike differ only in their addresses and registers."""
+        kinds: dict[Split, int] = {}
+        common: list[Fields] = []
+        registers, shapes = [], []
+        for instruction, split in zip(instructions, splits, strict=True):
+            if split not in kinds:
+                kinds[split] = len(common)
+                common.append(self._common(instruction, split))
+            local, _ = local_registers(*register_lists(instruction))
+            registers += [*map(self._number, local), *[0] * (_model.MAX_OPERANDS - len(local))]
+            shapes.append(self._shape(instruction) if common[kinds[split]]["address_shape"] else 0)
+        packed = table(_model.Instruction, common).take([kinds[split] for split in splits])
+        packed["address"] = [each.address for each in instructions]
+        packed["length"] = [each.length for each in instructions]
+        packed["registers"] = np.reshape(registers, (len(packed), _model.MAX_OPERANDS))
+        packed["address_shape"] = shapes
         return packed
 
-    def _pack(self, instruction: Instruction, split: Split) -> records.Instruction:
+    def _shape(self, instruction: Instruction) -> int:
+        registers = instruction.address_reads
+        if self._core.memory.renames_only_stack and registers != (STACK_POINTER,):
+            registers = ()
+        return self._shapes.setdefault(registers, len(self._shapes))
+
+    def _common(self, instruction: Instruction, split: Split) -> Fields:
         vector = is_vector(instruction)
         microcoded = split.decoded_slots > self._core.front_end.microcode_above
         addresses_stack = (
             STACK_POINTER in instruction.address_reads and not instruction.stack_change
         )
-        return records.Instruction(
-            first_uop=self.add_uops([*split.uops, *split.fallback], vector, microcoded),
-            uop_count=len(split.uops),
-            decoded_slots=split.decoded_slots,
-            branch=BRANCH_KINDS[instruction.branch],
-            load_bytes=instruction.load_bytes,
-            store_bytes=instruction.store_bytes,
-            address_shape=not vector and self._can_rename_memory(instruction, split),
-            moves_stack=bool(instruction.stack_change) and self._core.rename.stack_engine,
-            reads_stack_pointer=addresses_stack or STACK_POINTER in instruction.reads,
-            writes_stack_pointer=STACK_POINTER in instruction.writes,
-            shuns_last_decoder=not self._core.front_end.last_decoder_fuses
+        return {
+            "first_uop": self.add_uops([*split.uops, *split.fallback], vector, microcoded),
+            "uop_count": len(split.uops),
+            "decoded_slots": split.decoded_slots,
+            "branch": _model.BRANCH_KINDS[instruction.branch],
+            "load_bytes": instruction.load_bytes,
+            "store_bytes": instruction.store_bytes,
+            "address_shape": not vector and self._can_rename_memory(instruction, split),
+            "moves_stack": bool(instruction.stack_change) and self._core.rename.stack_engine,
+            "reads_stack_pointer": addresses_stack or STACK_POINTER in instruction.reads,
+            "writes_stack_pointer": STACK_POINTER in instruction.writes,
+            "shuns_last_decoder": not self._core.front_end.last_decoder_fuses
             and _may_fuse(self._core, instruction),
-            x87_pops=instruction.x87_pops,
-        )
+            "x87_pops": instruction.x87_pops,
+        }
 
     def add_uops(self, uops: list[Uop], vector: bool, microcoded: bool = False) -> int:
         first = len(self.uops)
@@ -241,34 +238,34 @@ class _Packer:
             vectors = sum(map(is_vector_register, written))
             allocates = bool(uop.ports)
             self.uops.append(
-                records.Uop(
-                    uop.kind,
-                    sum(self._bits[port] for port in uop.ports),
-                    sum(self._bits[port] for port in uop.unit),
-                    self._quota(uops[place:]) if self._limited and not microcoded else 0,
-                    len(uop.ports),
-                    uop.starts_slot,
-                    vector,
-                    uop.latency,
-                    uop.occupancy,
-                    _write_back(uop),
-                    uop.unit_write,
-                    allocates * (len(written) - vectors) + uop.temporaries,
-                    allocates * vectors,
-                    allocates * any(map(is_flags, uop.results)),
-                    len(uop.sources),
-                    len(uop.results),
-                    self._operands(uop.sources),
-                    self._operands(uop.results),
-                )
+                {
+                    "kind": uop.kind,
+                    "ports": sum(self._bits[port] for port in uop.ports),
+                    "unit": sum(self._bits[port] for port in uop.unit),
+                    "quota": self._quota(uops[place:]) if self._limited and not microcoded else 0,
+                    "choices": len(uop.ports),
+                    "starts_slot": uop.starts_slot,
+                    "vector": vector,
+                    "latency": uop.latency,
+                    "occupancy": uop.occupancy,
+                    "write_back": _write_back(uop),
+                    "unit_write": uop.unit_write,
+                    "integer_registers": allocates * (len(written) - vectors) + uop.temporaries,
+                    "vector_registers": allocates * vectors,
+                    "flag_registers": allocates * any(map(is_flags, uop.results)),
+                    "source_count": len(uop.sources),
+                    "result_count": len(uop.results),
+                    "sources": self._operands(uop.sources),
+                    "results": self._operands(uop.results),
+                }
             )
         return first
 
-    def _operands(self, cycles: dict[str, int]) -> tuple[tuple[int, int], ...]:
-        return tuple(
+    def _operands(self, cycles: dict[str, int]) -> list[tuple[int, int]]:
+        return [
             (int(name[1:]) if name[0] in "xv" else self._number(name), each)
             for name, each in cycles.items()
-        )
+        ]
 
     def _can_rename_memory(self, instruction: Instruction, split: Split) -> bool:
         memory = self._core.memory
@@ -289,16 +286,12 @@ class _Packer:
         )
 
 
-def cache_config(cache: Cache) -> records.CacheConfig:
-    sets = max(1, cache.kilobytes * 1024 // (cache.ways * cache.line_bytes))
-    return records.CacheConfig(sets, cache.ways, cache.line_bytes, cache.miss_penalty)
-
-
-def _configure(core: OutOfOrderCore) -> records.Config:
+def _configure(core: OutOfOrderCore) -> Table:
     front, memory, cache = core.front_end, core.memory, core.uop_cache
     queues = _queues(core)
-    architectural = _ARCHITECTURAL_REGISTERS[core.isa]
-    return records.Config(
+    architectural = isa_named(core.isa).registers
+    return single(
+        _model.Config,
         fetch_bytes=front.fetch_bytes,
         predecode_width=front.predecode_width,
         predecode_queue=max(front.predecode_queue, front.predecode_width),
@@ -357,24 +350,24 @@ def _configure(core: OutOfOrderCore) -> records.Config:
         timely_forward_gain=memory.timely_forward_gain,
         store_address_delay=memory.store_address_delay,
         scheduler_count=len(queues),
-        schedulers=tuple(queues),
+        schedulers=list(table(_model.SchedulerConfig, queues)),
     )
 
 
-def _queues(core: OutOfOrderCore) -> list[records.SchedulerConfig]:
+def _queues(core: OutOfOrderCore) -> list[Fields]:
     return [
-        records.SchedulerConfig(
-            port_mask(core, ports),
-            each.size // len(each.split()),
-            each.waiting_room // len(each.split()),
-            records.BINDINGS.index(each.binding),
-            each.full_penalty,
-            each.release_delay,
-            each.imbalance,
-            records.RESULT_CONFLICTS.index(each.result_conflict),
-            each.patience,
-            each.yields_late,
-        )
+        {
+            "ports": port_mask(core, ports),
+            "size": each.size // len(each.split()),
+            "waiting_room": each.waiting_room // len(each.split()),
+            "binding": _model.BINDINGS[each.binding],
+            "full_penalty": each.full_penalty,
+            "release_delay": each.release_delay,
+            "imbalance": each.imbalance,
+            "result_conflict": _model.RESULT_CONFLICTS[each.result_conflict],
+            "patience": each.patience,
+            "yields_late": each.yields_late,
+        }
         for each in core.schedulers.values()
         for ports in each.split()
     ]

@@ -5,8 +5,7 @@ from collections import Counter
 import numpy as np
 
 from radixlab.models.core import Core
-from radixlab.sim.pipeline import records
-from radixlab.sim.pipeline.lowering import Tables
+from radixlab.sim.pipeline.tables import Tables
 
 
 def port_loads(tables: Tables, core: Core, stack_syncs: float = 0) -> dict[str, float]:
@@ -37,19 +36,21 @@ def _work(tables: Tables, stack_syncs: float) -> dict[int, float]:
     """The cycles of work for each choice of ports."""
     runs = np.bincount(tables.sequence, minlength=len(tables.instructions)).tolist()
     times: dict[int, float] = {}
-    if isinstance(tables.config, records.Config):
-        times[tables.config.stack_sync_uop] = stack_syncs
+    in_order = tables.accesses is not None
+    if not in_order:
+        times[int(tables.config["stack_sync_uop"])] = stack_syncs
     shapes: Counter[tuple[int, int]] = Counter()
-    for instruction, count in zip(tables.instructions, runs, strict=True):
-        shapes[instruction.first_uop, max(instruction.uop_count, 1)] += count
+    spans = tables.instructions[["first_uop", "uop_count"]].tolist()
+    for (first, uops), count in zip(spans, runs, strict=True):
+        shapes[first, max(uops, 1)] += count
     for (first, uops), count in shapes.items():
         times |= dict.fromkeys(range(first, first + uops), count)
     work: dict[int, float] = {}
     for index, often in times.items():
         uop = tables.uops[index]
-        unit = uop.unit if isinstance(uop, records.Uop) else uop.units
-        held = 1 if isinstance(uop, records.Uop) and uop.unit_write else uop.occupancy
-        for ports, cycles in ((uop.ports, 1 if unit else uop.occupancy), (unit, held)):
+        unit, occupancy = int(uop["units" if in_order else "unit"]), int(uop["occupancy"])
+        held = occupancy if in_order or not uop["unit_write"] else 1
+        for ports, cycles in ((int(uop["ports"]), 1 if unit else occupancy), (unit, held)):
             if ports and often:
                 work[ports] = work.get(ports, 0) + often * cycles
     return work

@@ -1,25 +1,23 @@
 """A simulation that also says where its cycles and issue slots went."""
 
-import ctypes
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radixlab.models.core import MAX_PORTS, Core
-from radixlab.models.errors import RadixlabError
-from radixlab.sim.pipeline import model, records
-from radixlab.sim.pipeline.lowering import Tables
-from radixlab.sim.pipeline.trace import Trace
+from radixlab.models.core import Core
+from radixlab.sim.interface.trace import Trace
+from radixlab.sim.pipeline import _model, model
+from radixlab.sim.pipeline.tables import Tables
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     """Means over one turn of the trace.
 
-    `slots` add up to the issue width times `cycles`. `charges`, with the fields of
-    `records.Charge`, and `port_uops` have a row for each static instruction. `rows` are as in
-    `Simulation.timeline`, with the cycle in which each uop was `ready` for a port.
+    `slots` add up to the issue width times `cycles`. `charges`, with the fields of the C++
+    `Charge`, and `port_uops` have a row for each static instruction. `rows` has the columns
+    of `Simulation.timeline`, with the cycle in which each uop was `ready` for a port.
     """
 
     cycles: float
@@ -27,7 +25,7 @@ class Profile:
     slots: dict[str, float]
     charges: dict[str, NDArray[np.float64]]
     port_uops: NDArray[np.float64]
-    rows: NDArray[np.void]
+    rows: dict[str, NDArray[np.int64]]
 
 
 def measured_instructions(trace: Trace) -> int:
@@ -36,26 +34,25 @@ def measured_instructions(trace: Trace) -> int:
 
 def profile(trace: Trace, core: Core, tables: Tables, shown: range = range(0)) -> Profile:
     """`shown` picks the instructions that get rows, counted on through the measured turns."""
-    addresses = np.ascontiguousarray(trace.addresses, dtype=np.uint64)
-    sequence = np.ascontiguousarray(trace.sequence, dtype=np.uint32)
-    job, counters = model.job_for(tables, addresses, core), records.Counters()
-    charges = np.zeros(len(trace.instructions), dtype=records.Charge)
-    port_uops = np.zeros((len(trace.instructions), MAX_PORTS), dtype=np.int64)
-    most_uops = 1 + np.frombuffer(tables.instructions, records.Instruction)["uop_count"]
-    capacity = most_uops[tables.sequence.take(shown, mode="wrap")].sum() if shown else 0
-    rows = np.empty(capacity, dtype=records.ProfileRow)
-    arrays = (each.ctypes.data for each in (sequence, charges, port_uops, rows))
-    found = records.Profile(*arrays, shown.start, shown.stop, len(rows))
-    library = model.library()
-    run = library.radixlab_profile_in_order if core.in_order else library.radixlab_profile
-    if run(*map(ctypes.byref, (tables.config, job, counters, found))) < 0:
-        raise RadixlabError(f"The model of '{core.name}' stopped retiring instructions.")
-    turns = job.measured_turns
+    job, static = model.Job.of(trace, core), len(trace.instructions)
+    capacity = tables.most_rows(tables.sequence.take(shown, mode="wrap")) if shown else 0
+    written, counters, rows, charges, port_uops, slots = _model.profile(
+        tables,
+        job,
+        trace.sequence.astype(np.uint32, copy=False),
+        static,
+        shown.start,
+        shown.stop,
+        capacity,
+    )
+    events, turns = job.means(written, counters, core), job.measured_turns
+    del events["port_uops"]
+    times, ready = rows["times"][:written], rows["ready"][:written]
     return Profile(
-        cycles=counters.cycles / turns,
-        events={event: getattr(counters, event) / turns for event in records.EVENTS},
-        slots={use: n / turns for use, n in zip(records.SLOT_USES, found.slots, strict=True)},
+        cycles=events.pop("cycles"),
+        events=events,
+        slots={use: int(slots[number]) / turns for use, number in _model.SLOT_USES.items()},
         charges={name: charges[name] / turns for name in charges.dtype.names or ()},
-        port_uops=port_uops[:, : len(core.ports)] / turns,
-        rows=rows[: found.written],
+        port_uops=port_uops.reshape(static, -1)[:, : len(core.ports)] / turns,
+        rows={name: times[name] for name in times.dtype.names or ()} | {"ready": ready},
     )

@@ -7,8 +7,8 @@ from typing import Any
 
 from radixlab.models.core import OutOfOrderCore
 from radixlab.models.core.schema import InstructionGroup, Role
-from radixlab.sim.pipeline.records import HORIZON, UopKind
-from radixlab.sim.pipeline.trace import FLAGS, X87_STACK, Idiom, Instruction
+from radixlab.sim.interface.trace import FLAGS, X87_STACK, Idiom, Instruction
+from radixlab.sim.pipeline._model import HORIZON, UopKind
 
 STACK_POINTER = "rsp"
 # Values that pass between the uops of one instruction.

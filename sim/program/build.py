@@ -1,6 +1,5 @@
 """Compiling a program and linking it with the harness, again whenever what it read changes."""
 
-import fcntl
 import functools
 import hashlib
 import io
@@ -11,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from elftools.elf.sections import SymbolTableSection
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul import assembler
+from radixlab.sim.interface.isa import host_isa, isa_named
 from radixlab.sim.program import (
     cache,
     dependencies,
@@ -34,21 +34,14 @@ from radixlab.sim.program import (
 from radixlab.sim.program.watching import file_digest as file_digest
 
 COMPILE_SECONDS = 120
-_HARNESS = Path(__file__).parents[1] / "harness"
-_HARNESS_SOURCES = ("main.c", "timing.c", "tracer.c", "x86.S")
-_BARE = _HARNESS / "riscv"
+_FOLDER = Path(__file__).parent
+# What a program without a C library gets.
+LIBC = _FOLDER / "libc"
 # Where a program finds the vector multiplier's instructions, beside its own sources.
 _MACROS = Path("radixlab.include", "vmul.inc")
 SUFFIXES = (".c", ".s", ".S")
 # Fixed addresses, and no hardening that a distribution's compiler would add unasked.
 _COMMON = ("-O2", "-fno-pie", "-fno-stack-protector")
-_RISCV = ("--target=riscv64-unknown-elf", "-mabi=lp64d", "-mcmodel=medany", "-nostdlibinc")
-_FLAGS = {
-    "x86-64": (*_COMMON, "-march=x86-64", "-fcf-protection=none", "-fno-stack-clash-protection"),
-    "rv64": (*_COMMON, *_RISCV, "-march=rv64gc", "-isystem", str(_BARE)),
-}
-_PROGRAM_FLAGS = ("-w", "-U_FORTIFY_SOURCE", "-include", str(_HARNESS / "bench.h"))
-_LINK_FLAGS = ("-no-pie", "-Wl,--wrap=main,-z,now,-z,noexecstack")
 _PARTS_OF_LIBC = frozenset({"c", "m", "dl", "rt", "pthread"})
 
 
@@ -76,28 +69,17 @@ class Executable:
             *(part for each in zeroed for part in (each["sh_addr"], each["sh_size"])),
         )
 
-    @contextmanager
-    def on_disk(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
-            path = Path(scratch, "program")
-            with path.open("wb") as writing:
-                fcntl.flock(writing, fcntl.LOCK_EX)
-                writing.write(self.image)
-            # A child that another thread forked meanwhile keeps the file open for writing until it
-            # execs, and Linux runs no such file. It holds the lock for just as long.
-            with path.open("rb") as reading:
-                fcntl.flock(reading, fcntl.LOCK_SH)
-            path.chmod(0o700)
-            yield path
+    def on_disk(self) -> AbstractContextManager[Path]:
+        return cache.runnable(self.image)
 
 
 def code_key(program: Program) -> str:
     """A hash of the code that would run now: the executable, and the libraries that it loads."""
     recipe = _recipe(program)
     image = _image(program, recipe)
-    if program.isa == "rv64":
+    if not isa_named(program.isa).toolchain.hosted:
         return cache.key(recipe, image)
-    return cache.key(recipe, image, loader.digest(image, Executable(image, {}).on_disk))
+    return cache.key(recipe, image, loader.digest(image))
 
 
 def run_key(program: Program) -> str:
@@ -106,7 +88,7 @@ def run_key(program: Program) -> str:
 
 
 def build(program: Program) -> Executable:
-    """The program in its harness: a Linux process for x86-64, and bare metal for RISC-V."""
+    """The program in its harness."""
     image = _image(program, _recipe(program))
     return Executable(image, _symbols(image))
 
@@ -125,43 +107,45 @@ def link_static(
     `link_flags` go to the compiler driver, last.
     """
     key = cache.key("static", code_key(program), *_contents(startup), None, *link_flags)
-    image = _made(key, program, lambda folder: _link_static(program, startup, link_flags, folder))
+    image = _made(key, program, lambda folder: link_bare(program, startup, link_flags, folder))
     return Executable(image, _symbols(image))
 
 
 def link_objects(name: str, isa: str, objects: Sequence[Path], folder: Path) -> bytes:
     """These objects alone as an executable, to be read and not run."""
     flags = ["-w", "-static", "-nostdlib", "-Wl,--unresolved-symbols=ignore-all"]
-    return _run_compiler(name, isa, [*flags, *map(str, objects)], folder)
+    return run_compiler(name, isa, [*flags, *map(str, objects)], folder)
 
 
 def compiler(isa: str) -> tools.Tool:
-    if isa not in _FLAGS:
-        raise UsageError(f"Cannot build for '{isa}'. Choose from: {', '.join(_FLAGS)}.")
-    return tools.require("clang") if isa == "rv64" else tools.c_compiler()
+    return tools.c_compiler() if isa_named(isa).toolchain.hosted else tools.require("clang")
+
+
+def program_flags(isa: str) -> list[str]:
+    """What a program's own sources are compiled with."""
+    headers = (isa_named(isa).toolchain.harness / "public.h", _FOLDER / "bench.h")
+    return ["-w", "-U_FORTIFY_SOURCE", *(w for each in headers for w in ("-include", str(each)))]
 
 
 def compile_unit(name: str, isa: str, unit: str, folder: Path, flags: Sequence[str] = ()) -> bytes:
     """The object file of the source `unit` in `folder`. Messages call it `name`."""
     arguments = [*flags, "-c", unit, f"-I{_MACROS.parent}"]
     if unit.endswith(".c"):
-        return _run_compiler(name, isa, arguments, folder)
+        return run_compiler(name, isa, arguments, folder)
     # The assembler's `.include` looks beside a file only if told to.
     arguments.append(f"-Wa,-I{Path(unit).parent}")
-    if isa != "rv64":
-        return _run_compiler(name, isa, arguments, folder)
-    # Given Zba and Zbb, the assembler also uses them to expand `li`. So only a file that does not
-    # assemble without them gets them.
-    with suppress(UsageError):
-        return _run_compiler(name, isa, [*arguments, "-march=rv64gcv"], folder)
-    return _run_compiler(name, isa, [*arguments, "-march=rv64gcv_zba_zbb"], folder)
+    *preferred, last = isa_named(isa).toolchain.assembly_flags
+    for more in preferred:
+        with suppress(UsageError):
+            return run_compiler(name, isa, [*arguments, *more], folder)
+    return run_compiler(name, isa, [*arguments, *last], folder)
 
 
 def _recipe(program: Program) -> str:
     """A hash of what the tools are told. What they then read is watched."""
     return cache.key(
         "executable",
-        _harness_key(program.isa),
+        harness_key(program.isa),
         program.isa,
         *_contents(program.sources),
         *(str(path) for path in (*libraries(program), *program.archives)),
@@ -169,7 +153,7 @@ def _recipe(program: Program) -> str:
 
 
 def _image(program: Program, recipe: str, *, fresh: bool = False) -> bytes:
-    link = _link_bare if program.isa == "rv64" else _link
+    link = isa_named(program.isa).toolchain.link
     return _made(recipe, program, lambda folder: link(program, folder), fresh=fresh)
 
 
@@ -198,7 +182,7 @@ def _driver(isa: str) -> dependencies.Driver:
         driver = dependencies.Driver.described_by(os.fsdecode(b"".join(reports)))
         return json.dumps(asdict(driver)).encode(), driver.parts
 
-    key = cache.key("driver", _harness_key(isa), isa)
+    key = cache.key("driver", harness_key(isa), isa)
     return dependencies.Driver(**json.loads(watching.remember(key, ask)))
 
 
@@ -210,18 +194,22 @@ def _contents(sources: Sequence[Source]) -> Iterator[str | bytes]:
     return (part for source in sources for part in (source.name, _encode(source.text)))
 
 
-def _harness_key(isa: str) -> str:
+def harness_key(isa: str) -> str:
+    """A hash of the compiler, and of all our own code that goes into a build."""
     modules = (Path(str(module.__file__)) for module in (dependencies, stack_depth, watching))
-    code = cache.code_digest(_HARNESS, Path(__file__), *modules, Path(assembler.__file__).parent)
+    toolchain, macros = isa_named(isa).toolchain, Path(assembler.__file__).parent
+    shared = (Path(__file__), _FOLDER / "bench.h", LIBC, *modules, macros)
+    code = cache.code_digest(*shared, toolchain.harness, *toolchain.code)
     tool = compiler(isa)
     return cache.key("harness", code, str(tool.path), tool.version)
 
 
 def libraries(program: Program) -> list[Path]:
     """The files that `program.libraries` name."""
-    if program.isa == "rv64" and program.libraries:
+    isa = isa_named(program.isa)
+    if program.libraries and not isa.toolchain.hosted:
         raise UsageError(
-            "--link is for x86-64: RISC-V programs run on bare metal. "
+            f"--link is for {host_isa().name}: {isa.title} programs run on bare metal. "
             "Include the library's sources instead."
         )
     found = (_library(name.strip()) for name in program.libraries)
@@ -251,24 +239,25 @@ def _library(name: str) -> Path | None:
     )
 
 
-def _run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -> bytes:
+def run_compiler(name: str, isa: str, arguments: Sequence[str], folder: Path) -> bytes:
     """What the compiler, run in `folder`, writes as its output."""
     run = _invoke(name, isa, arguments, folder)
     if run.returncode != 0:
-        raise UsageError(diagnostics.explain(name, isa, run.stderr.decode(errors="replace")))
+        output = run.stderr.decode(errors="replace")
+        raise UsageError(diagnostics.explain(name, isa_named(isa), output))
     return (folder / "radixlab.out").read_bytes()
 
 
 def _invoke(
     name: str, isa: str, arguments: Sequence[str], folder: Path
 ) -> subprocess.CompletedProcess[bytes]:
-    path = compiler(isa).path
+    path, toolchain = compiler(isa).path, isa_named(isa).toolchain
     linker = ["-fuse-ld=lld"] if path.with_name("ld.lld").exists() else []
-    if isa == "rv64" and "-c" not in arguments:
+    if not toolchain.hosted and "-c" not in arguments:
         linker = [f"--ld-path={tools.require('ld.lld').path}"]
     try:
         return subprocess.run(
-            [path, *_FLAGS[isa], *linker, *arguments, "-o", "radixlab.out"],
+            [path, *_COMMON, *toolchain.flags, *linker, *arguments, "-o", "radixlab.out"],
             cwd=folder,
             env={"PATH": os.environ.get("PATH", os.defpath), "TMPDIR": str(folder)},
             stdin=subprocess.DEVNULL,
@@ -280,57 +269,34 @@ def _invoke(
         raise UsageError(f"{name} takes over {COMPILE_SECONDS} seconds to compile.") from None
 
 
-def _compile_harness() -> bytes:
-    sources = [str(_HARNESS / name) for name in _HARNESS_SOURCES]
-    # The tracer's code runs between the program's instructions and saves no vector register.
-    flags = ["-mgeneral-regs-only", "-fno-builtin", "-U_FORTIFY_SOURCE", "-r", "-nostdlib"]
-    with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
-        return _run_compiler("The harness", "x86-64", [*flags, "-no-pie", *sources], Path(scratch))
-
-
-def _link(program: Program, folder: Path) -> bytes:
-    harness = cache.remember(_harness_key(program.isa), _compile_harness)
-    files = _inputs([harness, *_compile(program, folder)], program, folder)
-    arguments = ["-w", *_LINK_FLAGS, *files]
-    for library in libraries(program):
-        arguments += [str(library), "-Xlinker", f"-rpath={library.parent}"]
-    parts_of_libc = ["-Wl,--as-needed", "-lm", "-ldl", "-lrt", "-lpthread"]
-    return _run_compiler(program.name, program.isa, [*arguments, *parts_of_libc], folder)
-
-
-def _link_bare(program: Program, folder: Path) -> bytes:
-    names = ("monitor.S", "unit.S", "link.ld")
-    startup = [Source(name, (_BARE / name).read_text()) for name in names]
-    return _link_static(program, startup, ["-Wl,-T,radixlab.start/link.ld"], folder)
-
-
-def _link_static(
+def link_bare(
     program: Program, startup: Sequence[Source], link_flags: Sequence[str], folder: Path
 ) -> bytes:
+    """As `link_static`, in `folder` and without the cache."""
     name, isa = program.name, program.isa
     _write([Source(str(_MACROS), assembler.macros())], folder)
 
     def shared(unit: str, *contents: str | bytes) -> bytes:
         return cache.remember(
-            cache.key("object", _harness_key(isa), isa, unit, *contents),
+            cache.key("object", harness_key(isa), isa, unit, *contents),
             lambda: compile_unit("The harness", isa, unit, folder, ["-w", "-fno-builtin"]),
         )
 
     apart = [Source(f"radixlab.start/{source.name}", source.text) for source in startup]
     objects = [shared(unit, *_contents(apart)) for unit in _write(apart, folder)]
-    objects += [*_compile(program, folder), shared(str(_BARE / "runtime.c"))]
-    files = _inputs(objects, program, folder)
+    objects += [*compile_program(program, folder), shared(str(LIBC / "runtime.c"))]
+    files = linker_inputs(objects, program, folder)
     files += [str(_static_version(library)) for library in libraries(program)]
-    return _run_compiler(name, isa, ["-w", "-static", "-nostdlib", *files, *link_flags], folder)
+    return run_compiler(name, isa, ["-w", "-static", "-nostdlib", *files, *link_flags], folder)
 
 
-def _compile(program: Program, folder: Path) -> Iterator[bytes]:
+def compile_program(program: Program, folder: Path) -> Iterator[bytes]:
     for number, unit in enumerate(_write(program.sources, folder)):
-        flags = [*_PROGRAM_FLAGS, *dependencies.compiler_flags(number)]
+        flags = [*program_flags(program.isa), *dependencies.compiler_flags(number)]
         yield compile_unit(program.name, program.isa, unit, folder, flags)
 
 
-def _inputs(objects: Sequence[bytes], program: Program, folder: Path) -> list[str]:
+def linker_inputs(objects: Sequence[bytes], program: Program, folder: Path) -> list[str]:
     """Puts the objects in `folder`, and gives the linker's arguments for them and the archives."""
     files = [f"radixlab.{number}.o" for number in range(len(objects))]
     for file, content in zip(files, objects, strict=True):

@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +29,7 @@ DEFAULT_LIMIT_MB = 2000
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PARTIAL = ".partial"
 _ABANDONED_AFTER_SECONDS = 3600
-_SOURCE_SUFFIXES = {".py", ".c", ".h", ".cpp", ".hpp", ".s", ".S", ".j2"}
+_SOURCE_SUFFIXES = {".py", ".c", ".h", ".cpp", ".hpp", ".s", ".S", ".ld", ".j2"}
 # Only files with such names are ever deleted, wherever RADIXLAB_CACHE points.
 _OURS = re.compile(rf"[0-9a-f]{{64}}(\.\w+{re.escape(_PARTIAL)})?")
 # How much this process may add to a folder before it next checks the folder's size.
@@ -132,12 +132,15 @@ def remember(key: str, compute: Callable[[], bytes], *, fresh: bool = False) -> 
     return content
 
 
-@contextmanager
 def executable(
     key: str, build: Callable[[], bytes], *, name: str = "program", fresh: bool = False
-) -> Iterator[Path]:
+) -> AbstractContextManager[Path]:
     """A private, runnable copy of an entry, which eviction by another run cannot take away."""
-    content = remember(key, build, fresh=fresh)
+    return runnable(remember(key, build, fresh=fresh), name)
+
+
+@contextmanager
+def runnable(content: bytes, name: str = "program") -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
         path = Path(scratch, name)
         # A process that another thread starts meanwhile holds the file open for writing until its

@@ -2,16 +2,20 @@
 
 import re
 
-_NO_LIBC = "Of the C library, RISC-V programs have only memcpy, memmove, memset, memcmp and strlen."
+from radixlab.sim.interface.isa import Isa
+
+LIBC_FUNCTIONS = "memcpy, memmove, memset, memcmp and strlen"
 
 
-def explain(name: str, isa: str, output: str) -> str:
+def explain(name: str, isa: Isa, output: str) -> str:
+    toolchain = isa.toolchain
+    no_libc = f"Of the C library, {isa.title} programs have only {LIBC_FUNCTIONS}."
     undefined = re.findall(r"undefined (?:symbol: |reference to `)([\w.$@]+)", output)
     if "bench" in undefined:
         return f"{name} does not define `void bench(void)`. In assembly, add `.globl bench`."
     if undefined:
         names = ", ".join(list(dict.fromkeys(undefined))[:5])
-        way_out = _NO_LIBC if isa == "rv64" else "Name the library with --link."
+        way_out = "Name the library with --link." if toolchain.hosted else no_libc
         return f"{name} uses {names}, which nothing defines. {way_out}"
     if twice := re.findall(r"(?:duplicate symbol: |multiple definition of `)([\w.$@]+)", output):
         names = ", ".join(list(dict.fromkeys(twice))[:5])
@@ -21,11 +25,12 @@ def explain(name: str, isa: str, output: str) -> str:
     errors = [line for line in errors if not re.match(r"(clang|collect2)\S*: ", line)] or lines
     shown = "\n".join(line.removeprefix("./")[:300] for line in errors[:3])
     if re.search(r"needs target feature|target specific option mismatch|requires the", shown):
-        baseline, more = ("RV64GC", "arch=+zba,+zbb,+v") if isa == "rv64" else (isa, "...")
+        baseline, more = toolchain.baseline, toolchain.target_example
         shown += (
             f'\nC is built for baseline {baseline}: add __attribute__((target("{more}"))) '
             "to use more."
         )
-    if isa == "rv64" and re.search(r"\.h' file not found", shown):
-        shown += f"\n{_NO_LIBC}"
-    return f"{name} does not compile{' for RISC-V' * (isa == 'rv64')}:\n{shown}"
+    if not toolchain.hosted and re.search(r"\.h' file not found", shown):
+        shown += f"\n{no_libc}"
+    target = "" if toolchain.hosted else f" for {isa.title}"
+    return f"{name} does not compile{target}:\n{shown}"

@@ -2,14 +2,12 @@
 
 import io
 import re
-from collections.abc import Callable
 
-import iced_x86 as iced
 from elftools.elf.elffile import ELFFile
 
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
-from radixlab.sim.pipeline.riscv import decode
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import build
 
 _MOST_TAIL_CALLS = 8
@@ -34,7 +32,7 @@ def refuse_emptied(program: Program) -> None:
 def _returns_at_once(program: Program) -> bool:
     executable = build.build(program)
     elf = ELFFile(io.BytesIO(executable.image))
-    first: Callable[[bytes, int], bool | int] = _riscv if program.isa == "rv64" else _x86
+    first = isa_named(program.isa).toolchain.jump_or_return
     address = executable.symbols["bench"][0]
     for _ in range(_MOST_TAIL_CALLS):
         offset = next(elf.address_offsets(address), None)
@@ -45,19 +43,3 @@ def _returns_at_once(program: Program) -> bool:
             return outcome
         address = outcome
     return False
-
-
-def _x86(code: bytes, address: int) -> bool | int:
-    """The target if the first instruction is a jump, and else whether it is a return."""
-    instruction = iced.Decoder(64, code, ip=address).decode()
-    if instruction.is_jmp_short_or_near:
-        return instruction.near_branch_target
-    return instruction.mnemonic == iced.Mnemonic.RET
-
-
-def _riscv(code: bytes, address: int) -> bool | int:
-    """As `_x86`."""
-    text = decode.identify(int.from_bytes(code[:4], "little"), address)
-    if jump := re.fullmatch(r"jal zero, (\w+)", text):
-        return int(jump[1], 0)
-    return text == "jalr zero, 0(ra)"

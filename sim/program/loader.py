@@ -8,8 +8,8 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from radixlab.sim.program import cache, watching
@@ -21,13 +21,13 @@ _LISTED = re.compile(r"^\t(/.*?) (?:=> .* )?\(0x", re.M)
 _SETTINGS = ("/etc/ld.so.cache", "/etc/ld.so.preload")
 
 
-def digest(image: bytes, on_disk: Callable[[], AbstractContextManager[Path]]) -> str:
-    """A hash of the libraries. `on_disk` gives the executable as a file."""
+def digest(image: bytes) -> str:
+    """A hash of the libraries."""
     key = _key(image)
     noted = cache.get(key)
 
     def survey() -> tuple[bytes, set[str]]:
-        with on_disk() as path:
+        with cache.runnable(image) as path:
             asking = {"LD_TRACE_LOADED_OBJECTS": "1", **_LOGGING}
             answer = subprocess.run([path], env=asking, capture_output=True, check=False)
         paths = {*_tried(answer.stderr), *_LISTED.findall(os.fsdecode(answer.stdout))}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program, Source
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.program import build
 
 LARGEST_SOURCE_BYTES = 16 * 10**6
@@ -15,9 +16,12 @@ _IN_A_MACRO = re.compile(r'^[ \t]*#[ \t]*define[ \t]+\w+[ \t]+"([^"\n]+\.(?:h|in
 
 
 def program_from_file(
-    paths: Path | str | Sequence[Path | str], libraries: Iterable[str] = (), isa: str = "x86-64"
+    paths: Path | str | Sequence[Path | str], libraries: Iterable[str] = (), isa: str | None = None
 ) -> Program:
-    """One file, or several to link together, with all that they include in quotes."""
+    """One file, or several to link together, with all that they include in quotes.
+
+    It is for this CPU unless `isa` says otherwise.
+    """
     given = [paths] if isinstance(paths, Path | str) else paths
     units = [_unit(path) for path in given]
     if not units:
@@ -48,7 +52,7 @@ def program_from_file(
 
     root = os.path.commonpath([file.parent for file in texts])
     sources = tuple(Source(str(file.relative_to(root)), text) for file, text in texts.items())
-    return Program(name, sources, isa, libraries=tuple(libraries))
+    return Program(name, sources, isa or host_isa().name, libraries=tuple(libraries))
 
 
 def _unit(path: Path | str) -> Path:

@@ -5,11 +5,12 @@ from collections import Counter
 
 from radixlab.models.core import Core
 from radixlab.models.program import Program
+from radixlab.sim.isa.riscv.definition import ISA
+from radixlab.sim.isa.riscv.spike import launcher
+from radixlab.sim.isa.riscv.spike.launcher import Machine
+from radixlab.sim.isa.riscv.tracing import tracer
 from radixlab.sim.measurement import Measurement
-from radixlab.sim.pipeline.riscv import tracer
 from radixlab.sim.program import build, cache
-from radixlab.sim.spike import launcher, script
-from radixlab.sim.spike.launcher import Machine
 
 # The first pattern that matches a whole mnemonic gives its class.
 _CLASSES = {
@@ -44,11 +45,11 @@ def machine_key(core: Core | None) -> str:
 
 
 def execute(program: Program) -> bytes:
-    return script.execute(program, Machine.having(program.features))
+    return ISA.execute(program)
 
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
-    features = core.features if core else program.features | launcher.EVERY_FEATURE
+    features = core.features if core else ISA.executor_features(program)
     trace = tracer.trace(program, features, fresh=fresh)
     mnemonics: Counter[str] = Counter()
     for instruction, count in zip(trace.instructions, trace.counts().tolist(), strict=True):

@@ -11,6 +11,7 @@ from radixlab.experiments.table import definition
 from radixlab.models import output
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.isa.x86 import host
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ def export(
     model = host.core() if core is None else load_core(str(core))
     if model is None:
         raise UsageError("No core file describes this CPU. Name the nearest model with --core.")
-    if model.isa != "x86-64":
-        raise UsageError(f"Only x86-64 code runs on hardware. '{model.name}' is {model.isa}.")
+    if model.isa != (own := host_isa().name):
+        raise UsageError(f"Only {own} code runs on hardware. '{model.name}' is {model.isa}.")
     chosen = read_all(experiments or definition.default_names())
     timed = exporting.time_all(chosen, model.name, name, fresh, progress or (lambda *_: None))
     target.write(timed.exported())

@@ -2,7 +2,7 @@ from radixlab.experiments.upkeep import bench_peers
 from radixlab.experiments.upkeep.bench_peers import OURS, Timings
 from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
-from radixlab.sim.pipeline.trace import Instruction, Trace
+from radixlab.sim.interface.trace import Instruction, Trace
 
 
 def test_rounds_are_interleaved_and_a_noisy_program_has_no_figure():

@@ -115,7 +115,7 @@ def test_a_full_or_read_only_disk_loses_nothing(folder, mode, reason):
     mount = ["mount", "-t", "tmpfs", "-o", "size=64k", "none", str(folder)]
     probe = [*private, *mount]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("this host does not let a user mount a small private disk")
+        pytest.skip("there is no `unshare` that lets a user mount a small private disk")
     prepare = f"""
 import subprocess
 subprocess.run({mount}, check=True)

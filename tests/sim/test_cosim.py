@@ -14,8 +14,8 @@ from radixlab.models.errors import RadixlabError, UsageError, WrongResultError
 from radixlab.rtl import design
 from radixlab.sim import engines
 from radixlab.sim.cosim import timing, verilated
+from radixlab.sim.isa.riscv.tracing import tracer
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.riscv import tracer
 
 DEFAULT = load_core("u74-vmul")
 WIDE = core_with(lanes=4, width=52, depth=3)

@@ -6,14 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from optional import need_gem5
 
 import radixlab
 from radixlab.models.core import core_names, load_core
 from radixlab.models.errors import UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.calibration import microbench
 from radixlab.sim.gem5 import engine, gaps, launcher, probe
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.isa.x86 import microbench
 
 # RFC 7748, section 5.2: scalar, point and result.
 RFC_7748 = [
@@ -37,11 +39,7 @@ RFC_7748 = [
 
 def core_with_gem5(name):
     core = load_core(name)
-    try:
-        if core.isa not in launcher.require(core.isa).isas:
-            pytest.skip(f"this gem5 was built without {core.isa}")
-    except UsageError as error:
-        pytest.skip(str(error))
+    need_gem5(core.isa)
     return core
 
 
@@ -50,11 +48,11 @@ def cycles_each(loop, core):
 
 
 def latency(mnemonic, core):
-    return cycles_each(microbench.latency_program(mnemonic, core.isa), core)
+    return cycles_each(isa_named(core.isa).microbenchmarks.latency_program(mnemonic), core)
 
 
 def throughput(mnemonic, core):
-    return 1 / cycles_each(microbench.throughput_program(mnemonic, core.isa), core)
+    return 1 / cycles_each(isa_named(core.isa).microbenchmarks.throughput_program(mnemonic), core)
 
 
 def near(value):

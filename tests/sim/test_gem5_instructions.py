@@ -7,12 +7,14 @@ import iced_x86 as x86
 import pytest
 from iced_x86 import OpCodeOperandKind as Kind
 from iced_x86 import Register
+from optional import need_gem5
 
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.gem5 import launcher, support
+from radixlab.sim.isa.riscv.gem5.instructions import _GAPS
 from radixlab.sim.isa.x86 import host
+from radixlab.sim.isa.x86.gem5.instructions import problem
 
 # The first operand, the second, and for each kind of operand the registers that stand for them.
 REGISTERS = {
@@ -74,7 +76,7 @@ def admitted():
         for in_memory, immediate in ((False, 3), (False, 13), (True, 5)):
             each = instance(code, in_memory, immediate)
             plain = each and each.flow_control == x86.FlowControl.NEXT and not each.is_privileged
-            if plain and not support.x86_problem(each):
+            if plain and not problem(each):
                 yield each
 
 
@@ -120,8 +122,7 @@ def defined(instruction, state):
 
 
 def test_admitted_instructions_agree_with_the_hardware():
-    if not launcher.find("x86-64"):
-        pytest.skip("there is no gem5 for x86-64: set GEM5")
+    need_gem5("x86-64")
     instructions = [each for each in admitted() if host.needed_by(each) <= host.cpu().features]
     assert len(instructions) > 1000
     instructions += in_place()
@@ -182,12 +183,9 @@ def riscv_cases():
 
 @pytest.mark.parametrize("core_name", ["sandybridge-rv", "x280"])
 def test_riscv_integer_instructions_agree_with_spike(core_name):
-    if not launcher.find("rv64"):
-        pytest.skip("there is no gem5 for RISC-V: set GEM5")
+    need_gem5("rv64")
     core = load_core(core_name)
-    cases = [
-        case for case in riscv_cases() if not support._RISCV_GAPS.fullmatch(case[1].split()[0])
-    ]
+    cases = [case for case in riscv_cases() if not _GAPS.fullmatch(case[1].split()[0])]
     size = 8 + core.vlen // 4
     lines = [".text", ".globl bench", "bench: lla a1, bench_output", "li a5, 1"]
     for mode, line in cases:

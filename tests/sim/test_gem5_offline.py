@@ -22,7 +22,7 @@ SANDYBRIDGE = load_core("sandybridge")
 def no_gem5(monkeypatch):
     for variable in ("GEM5", "GEM5_X86", "GEM5_RISCV", "RADIXLAB_GEM5_SECONDS"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(launcher, "_NAMES", ("gem5-for-this-test",))
+    monkeypatch.setattr(launcher, "NAMES", ("gem5-for-this-test",))
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from pytest import approx
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
 from radixlab.sim.calibration import probes
+from radixlab.sim.interface.trace import Branch, Idiom, Trace
+from radixlab.sim.isa.x86.decode import describe
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.trace import Branch, Idiom, Trace
-from radixlab.sim.pipeline.x86.decode import describe
 
 ZEN3, ZEN4, HASWELL, SKYLAKE = map(load_core, ("zen3", "zen4", "haswell", "skylake"))
 ADD, IMUL, SHIFT = (op(name, "rcx", "rbx") for name in ("lea", "imul", "rorx"))

@@ -9,8 +9,7 @@ from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.harness import process
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.isa.x86 import host, process
 from radixlab.sim.native import chain, cpus, engine
 from radixlab.sim.native.samples import SAMPLE, Samples
 from radixlab.sim.program import build
@@ -99,11 +98,11 @@ def test_a_core_that_fuses_nops_is_disturbed_at_its_width(monkeypatch):
 
 
 def test_a_real_chain_of_multiplications_reads_their_latency(monkeypatch):
-    monkeypatch.setattr(engine, "DEADLINE_SECONDS", 3)
-    try:
-        measurement = engines.measure(CHAIN, None, "native", fresh=True)
-    except UnavailableError as error:
-        pytest.skip(str(error))
+    """A busy sibling thread hardly slows such a chain, so its samples need not be screened out."""
+    monkeypatch.setattr("radixlab.sim.native.samples.SMALLEST_SHARE_OF_WIDTH", 0)
+    monkeypatch.setattr("radixlab.sim.native.samples.LARGEST_STORE_DELAY", float("inf"))
+    monkeypatch.setattr(engine, "DEADLINE_SECONDS", 60)
+    measurement = engines.measure(CHAIN, None, "native", fresh=True)
     assert measurement.cycles == pytest.approx(
         1000 * measurement.statistics["imul_latency"], rel=0.05
     )

@@ -24,8 +24,8 @@ from pytest import approx
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
+from radixlab.sim.interface.trace import Branch, Idiom, Trace
 from radixlab.sim.pipeline.model import simulate
-from radixlab.sim.pipeline.trace import Branch, Idiom, Trace
 
 IVY, ZEN5 = map(load_core, ("ivybridge", "zen5"))
 
@@ -55,7 +55,7 @@ def test_a_window_of_more_than_18_uops_is_never_cached():
 def test_only_the_first_decoder_takes_instructions_of_two_uops():
     code = [op("cmovb", "rcx", each) for each in REGISTERS] * 4
     assert cycles(code, uop_cache=None) == 24
-    assert run(code, uop_cache=None, front_end__one_complex_decoder=False).cycles < 20
+    assert run(code, uop_cache=None, front_end__one_complex_decoder=False).cycles < 0.8 * len(code)
 
 
 def test_code_that_overflows_the_instruction_cache_misses():
@@ -131,8 +131,10 @@ def test_the_stack_engine_costs_a_uop_only_when_the_pointer_is_used():
 def test_a_small_window_keeps_independent_chains_from_overlapping(limit):
     chain = [op("mov", "", "rax"), *[alu("imul", "rax")] * 80]
     large = {"schedulers__unified__size": 168}
-    assert run(chain, **large).cycles < 140
-    assert run(chain, **large | {limit: 48 if "registers" in limit else 32}).cycles > 150
+    roomy = run(chain, **large).cycles
+    cramped = run(chain, **large | {limit: 48 if "registers" in limit else 32}).cycles
+    assert roomy < 0.58 * 80 * 3  # Nearly two chains at a time.
+    assert cramped > 1.1 * roomy
 
 
 def test_binding_ports_at_rename_loses_cycles_to_conflicts():

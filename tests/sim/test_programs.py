@@ -11,8 +11,7 @@ from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.harness import process
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.isa.x86 import host, process
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.program import build, source, tools
 from radixlab.sim.program.source import program_from_file

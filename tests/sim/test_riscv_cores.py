@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 
 from radixlab.models.core import load_core
-from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
+from radixlab.sim.isa.riscv import microbench
 
 # Latency, and cycles for each independent instruction, as the cores' sources give them.
 FIGURES = {
@@ -34,7 +34,7 @@ FIGURES = {
 @pytest.mark.parametrize(("name", "mnemonic"), [(c, m) for c in FIGURES for m in FIGURES[c]])
 def test_microbenchmarks_read_the_figures_back(name, mnemonic):
     makers = microbench.latency_program, microbench.throughput_program
-    probes = [make(mnemonic, "rv64") for make in makers]
+    probes = [make(mnemonic) for make in makers]
     core = load_core(name)
     cycles = [measure(each.program, core, "pipeline").cycles / each.instructions for each in probes]
     assert cycles == approx(FIGURES[name][mnemonic], rel=0.03)

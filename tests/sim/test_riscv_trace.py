@@ -4,8 +4,8 @@ import pytest
 
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
-from radixlab.sim.pipeline.riscv import log, tracer
-from radixlab.sim.pipeline.trace import Branch, Idiom
+from radixlab.sim.interface.trace import Branch, Idiom
+from radixlab.sim.isa.riscv.tracing import log, tracer
 from radixlab.sim.program import build
 
 FEATURES = ("zba", "zbb", "v", "zvl256b")

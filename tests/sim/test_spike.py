@@ -12,9 +12,9 @@ from radixlab.models.core import load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.pipeline.riscv import tracer
+from radixlab.sim.isa.riscv.spike import launcher, script
+from radixlab.sim.isa.riscv.tracing import tracer
 from radixlab.sim.program import build
-from radixlab.sim.spike import launcher, script
 
 
 def c(text, **fields):
@@ -176,7 +176,7 @@ def test_counts_by_class():
     vector = ("configuration", "load", "multiply", "other", "store")
     classes = {"integer": 8, "multiply": 5, "store": 5, "branch": 6, "jump": 2}
     assert measured.statistics["classes"] == classes | {f"vector {kind}": 1 for kind in vector}
-    assert (measured.cycles, measured.instructions) == (None, 31)
+    assert (measured.cycles, measured.instructions) == (None, sum(classes.values()) + len(vector))
 
 
 def test_a_long_setup_is_not_limited_as_a_trace_is(monkeypatch):

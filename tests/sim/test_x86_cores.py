@@ -2,15 +2,14 @@
 
 import iced_x86
 import pytest
+from optional import need_cpu
 from pytest import approx
 
 from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
-from radixlab.sim.calibration import microbench
 from radixlab.sim.engines import measure
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.isa.x86 import decode, microbench
 from radixlab.sim.pipeline.model import simulate
-from radixlab.sim.pipeline.x86 import decode
 
 # Machine code, so that neither an assembler nor this CPU's features matter.
 CODE = {
@@ -168,8 +167,7 @@ def test_an_x87_load_waits_for_its_store():
 )
 def test_microbenchmarks_read_skylake_back(mnemonic, latency, throughput):
     chain, spread = microbench.latency_program(mnemonic), microbench.throughput_program(mnemonic)
-    if not chain.program.features <= host.cpu().features:
-        pytest.skip(f"this CPU lacks {mnemonic}")
+    need_cpu(*chain.program.features)
     core = load_core("skylake")
     assert measure(chain.program, core).cycles / chain.instructions == approx(latency, rel=0.03)
     assert spread.instructions / measure(spread.program, core).cycles == approx(throughput, rel=0.1)

@@ -12,10 +12,10 @@ from radixlab.models.core import load_core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.isa.x86 import host
-from radixlab.sim.pipeline.trace import Idiom
-from radixlab.sim.pipeline.x86 import decode, record
-from radixlab.sim.pipeline.x86.tracer import trace
+from radixlab.sim.interface.trace import Idiom
+from radixlab.sim.isa.x86 import decode, host
+from radixlab.sim.isa.x86.tracing import record
+from radixlab.sim.isa.x86.tracing.tracer import trace
 from radixlab.sim.program import build
 from radixlab.sim.program.source import program_from_file
 

@@ -1,6 +1,6 @@
 // Follows a secret through a run's events. Each byte of a register or of memory has a cell, which
 // is 1 if the byte depends on the secret. What an instruction does to the cells comes from Python,
-// as the steps of effects.py, so nothing here knows an instruction set.
+// as the steps of interface/effects.py, so nothing here knows an instruction set.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -9,14 +9,19 @@
 #include <unordered_map>
 #include <vector>
 
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+
 namespace {
 
-// As in events.py.
+// As in interface/events.py.
 enum Kind { kInstruction, kLoad, kStore, kSelector, kOperand, kLength, kContext };
 Kind kind_of(uint64_t event) { return Kind(event >> 60); }
 uint64_t value_of(uint64_t event) { return event & ((uint64_t{1} << 48) - 1); }
 
-// As in effects.py, which says what each does.
+// As in interface/effects.py, which says what each does.
 enum class Op : int64_t {
   copy,
   merge,
@@ -43,10 +48,6 @@ constexpr uint8_t kSecret = 1, kZero = 2;
 struct Effect {
   std::vector<Step> steps;
   uint32_t leaks_reported = 0;
-};
-
-struct Leak {
-  uint64_t event, kind;
 };
 
 bool any(const uint8_t *cells, int64_t size) {
@@ -169,7 +170,7 @@ struct Tracker {
     case Op::check:
       if (any(own, size) && !(effect.leaks_reported >> step.a & 1)) {
         effect.leaks_reported |= 1 << step.a;
-        leaks.push_back({position, uint64_t(step.a)});
+        leaks.emplace_back(position, step.a);
       }
       break;
     case Op::publish:
@@ -207,47 +208,48 @@ struct Tracker {
   Memory memory;
   std::unordered_map<uint64_t, Effect> effects;
   std::vector<uint64_t> accesses;
-  std::vector<Leak> leaks;
+  std::vector<std::pair<uint64_t, int64_t>> leaks; // the event, and the kind of leak
   uint64_t position = 0, key = 0, first_published = UINT64_MAX;
 };
 
-extern "C" {
-
-Tracker *tracker_open() { return new Tracker; }
-void tracker_close(Tracker *tracker) { delete tracker; }
-
-// 0 once at `stop`. Otherwise the events from the position to the result need `tracker_learn`.
-uint64_t tracker_follow(Tracker *tracker, const uint64_t *events, uint64_t count, uint64_t stop) {
-  return tracker->follow(events, count, stop);
-}
-
-uint64_t tracker_position(const Tracker *tracker) { return tracker->position; }
-
-void tracker_learn(Tracker *tracker, const void *steps, uint64_t bytes) {
-  std::vector<Step> &known = tracker->effects[tracker->key].steps;
-  known.resize(bytes / sizeof(Step));
-  if (bytes)
-    std::memcpy(known.data(), steps, bytes);
-}
-
-void tracker_mark(Tracker *tracker, uint64_t address, uint64_t size, uint64_t secret) {
-  tracker->memory.each_page(address, size, [&](uint8_t *part, uint64_t, uint64_t length) {
-    std::memset(part, secret, length);
-  });
-}
-
-// `into` must hold zeros.
-void tracker_memory(Tracker *tracker, uint64_t address, uint64_t size, uint8_t *into) {
-  tracker->memory.each_touched(address, size, [&](uint8_t *part, uint64_t offset, uint64_t length) {
-    std::memcpy(into + offset, part, length);
-  });
-}
-
-uint64_t tracker_any(const Tracker *tracker, uint64_t start, uint64_t size) {
-  return any(&tracker->cells[start], size);
-}
-
-uint64_t tracker_leak_count(const Tracker *tracker) { return tracker->leaks.size(); }
-const void *tracker_leaks(const Tracker *tracker) { return tracker->leaks.data(); }
-uint64_t tracker_first_published(const Tracker *tracker) { return tracker->first_published; }
+// _tracker.pyi says what each method does.
+PYBIND11_MODULE(_tracker, module) {
+  py::class_<Tracker>(module, "Tracker")
+      .def(py::init())
+      .def_readonly("position", &Tracker::position)
+      .def_readonly("leaks", &Tracker::leaks)
+      .def_readonly("first_published", &Tracker::first_published)
+      .def("follow",
+           [](Tracker &self, const py::array_t<uint64_t, py::array::c_style> &events,
+              uint64_t stop) {
+             const uint64_t *first = events.data(), count = events.size();
+             py::gil_scoped_release others_may_run;
+             return self.follow(first, count, std::min(stop, count));
+           })
+      .def("learn",
+           [](Tracker &self, std::string_view steps) {
+             std::vector<Step> &known = self.effects[self.key].steps;
+             known.resize(steps.size() / sizeof(Step));
+             steps.copy(reinterpret_cast<char *>(known.data()), known.size() * sizeof(Step));
+           })
+      .def("mark",
+           [](Tracker &self, uint64_t address, uint64_t size, bool secret) {
+             self.memory.each_page(address, size, [&](uint8_t *part, uint64_t, uint64_t length) {
+               std::memset(part, secret, length);
+             });
+           })
+      .def("secret_addresses",
+           [](Tracker &self, uint64_t address, uint64_t size) {
+             std::vector<uint64_t> found;
+             self.memory.each_touched(address, size,
+                                      [&](uint8_t *part, uint64_t at, uint64_t length) {
+                                        for (uint64_t i = 0; i < length; i++)
+                                          if (part[i])
+                                            found.push_back(address + at + i);
+                                      });
+             return found;
+           })
+      .def("holds_secret", [](const Tracker &self, uint64_t start, uint64_t size) {
+        return any(&self.cells[start], size);
+      });
 }

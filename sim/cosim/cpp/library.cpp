@@ -4,7 +4,7 @@
 #include <random>
 #include <string>
 
-#include "../../pipeline/cpp/records.hpp"
+#include "../../pipeline/cpp/common/records.hpp"
 #include "driver.hpp"
 
 #pragma GCC visibility push(default)

@@ -11,6 +11,7 @@ import iced_x86
 
 from radixlab.models.core import Core, host_core
 from radixlab.models.errors import UnavailableError
+from radixlab.sim.interface.isa import plain_spelling
 
 EAX, EBX, ECX, EDX = range(4)
 ANY_SUBLEAF = 0xFFFFFFFF
@@ -50,8 +51,7 @@ class Cpu:
 
 def spell(features: Iterable[str]) -> frozenset[str]:
     """Feature names in one spelling (`SSE4_1` and `sse4.1` as `sse41`), less x86-64's own."""
-    plain = (re.sub(r"[^a-z0-9]", "", feature.lower()) for feature in features)
-    return frozenset(_ALIASES.get(name, name) for name in plain) - _BASELINE
+    return frozenset(_ALIASES.get(name, name) for name in plain_spelling(features)) - _BASELINE
 
 
 def needed_by(instruction: iced_x86.Instruction) -> frozenset[str]:

@@ -1,15 +1,15 @@
-// The entry points. The out-of-order clock runs each stage once a cycle, last stage first.
+// The two clocks. The out-of-order clock runs each stage once a cycle, last stage first.
+#include "model.hpp"
+
 #include <algorithm>
 #include <optional>
 #include <vector>
 
-#include "in_order_profiler.hpp"
-#include "profiler.hpp"
+#include "in_order/profiler.hpp"
+#include "out_of_order/profiler.hpp"
 
-// Returns the number of timeline rows written, of at most `capacity`, or -1 if no uop retires
-// for longer than any core file can explain.
-static int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRow *rows,
-                   int64_t capacity, Profile *profile) {
+int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRow *rows,
+            int64_t capacity, Profile *profile) {
   constexpr Cycle kStuck = 1'000'000;
   constexpr int kUopsPerSlot = 4;
   std::vector<TimelineRow> timeline;
@@ -55,9 +55,8 @@ static int64_t run(const Config *config, const Job *job, Counters *counters, Tim
   return count;
 }
 
-// The same for an in-order core, with one row for each instruction.
-static int64_t run(const InOrderConfig *config, const Job *job, Counters *counters,
-                   TimelineRow *rows, int64_t capacity, Profile *profile) {
+int64_t run(const InOrderConfig *config, const Job *job, Counters *counters, TimelineRow *rows,
+            int64_t capacity, Profile *profile) {
   InOrderCore core(*config);
   std::optional<InOrderProfiler> profiler;
   if (profile)
@@ -82,25 +81,4 @@ static int64_t run(const InOrderConfig *config, const Job *job, Counters *counte
     profiler->finish();
   counters->cycles = now - warm_at;
   return written;
-}
-
-extern "C" int64_t radixlab_simulate(const Config *config, const Job *job, Counters *counters,
-                                     TimelineRow *rows, int64_t capacity) {
-  return run(config, job, counters, rows, capacity, nullptr);
-}
-
-extern "C" int64_t radixlab_simulate_in_order(const InOrderConfig *config, const Job *job,
-                                              Counters *counters, TimelineRow *rows,
-                                              int64_t capacity) {
-  return run(config, job, counters, rows, capacity, nullptr);
-}
-
-extern "C" int64_t radixlab_profile(const Config *config, const Job *job, Counters *counters,
-                                    Profile *profile) {
-  return run(config, job, counters, nullptr, 0, profile);
-}
-
-extern "C" int64_t radixlab_profile_in_order(const InOrderConfig *config, const Job *job,
-                                             Counters *counters, Profile *profile) {
-  return run(config, job, counters, nullptr, 0, profile);
 }

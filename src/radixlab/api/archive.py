@@ -10,35 +10,32 @@ from pathlib import Path
 from radixlab.experiments.request.kernel import KernelRequest, generated_part
 from radixlab.models.errors import RadixlabError
 from radixlab.models.program import Source
+from radixlab.sim.interface.isa import host_isa, isa_named
 from radixlab.sim.program import build, cache, stack_depth, tools
 from radixlab.sw.library import exporting
 
-_FLAGS = {
-    "x86-64": ("-fPIC", "-fasynchronous-unwind-tables", "-fcf-protection=full"),
-    "rv64": ("-fPIC", "-fasynchronous-unwind-tables"),
-}
+_FLAGS = ("-fPIC", "-fasynchronous-unwind-tables")
 
 
 def library(kernel: KernelRequest, core: str | Path | None) -> dict[str, bytes]:
     """The files of a build, by name."""
     if kernel == KernelRequest() and core is None:
-        isa, sources = "x86-64", exporting.portable_library(generated_part)
+        isa, sources = host_isa().name, exporting.portable_library(generated_part)
     elif (target := kernel.core(core)).unit or kernel != KernelRequest():
         isa = target.isa
         sources = exporting.kernel_library(kernel.spec(target), target, generated_part)
     else:
         isa, sources = target.isa, exporting.core_library(target, generated_part)
     files = {source.name: source.text.encode() for source in sources}
-    code = cache.code_digest(
-        *(Path(each) for each in (__file__, build.__file__, stack_depth.__file__))
-    )
-    key = cache.key("library", code, build.compiler(isa).version, *files, *files.values())
+    code = cache.code_digest(Path(__file__))
+    key = cache.key("library", code, build.harness_key(isa), *files, *files.values())
     return files | {"libradixlab.a": cache.remember(key, lambda: static_library(sources, isa))}
 
 
 def static_library(sources: Sequence[Source], isa: str) -> bytes:
     """An archive of position-independent objects, one for each source that is not a header."""
     units = [source.name for source in sources if not source.name.endswith(".h")]
+    flags = (*_FLAGS, *isa_named(isa).toolchain.library_flags)
     archiver = tools.require("llvm-ar", "ar").path
     with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
         folder = Path(scratch)
@@ -48,9 +45,7 @@ def static_library(sources: Sequence[Source], isa: str) -> bytes:
         def compiled(unit: str) -> Path:
             path = folder / f"{unit}.o"
             with tempfile.TemporaryDirectory(dir=folder) as own:
-                path.write_bytes(
-                    build.compile_unit(unit, isa, f"../{unit}", Path(own), _FLAGS[isa])
-                )
+                path.write_bytes(build.compile_unit(unit, isa, f"../{unit}", Path(own), flags))
             return path
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:

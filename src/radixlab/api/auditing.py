@@ -11,9 +11,8 @@ from radixlab.models.program import Program
 from radixlab.models.secrets import Secret, byte_strings
 from radixlab.sim import engines
 from radixlab.sim.audit import comparison
-from radixlab.sim.isa.x86 import host
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import build
-from radixlab.sim.spike.launcher import EVERY_FEATURE
 from radixlab.sw.operations.kinds.base import Operation
 
 SECRET_COUNTS = range(4, 1001)
@@ -136,9 +135,7 @@ def audit(operation: str | None = None, *, secrets: int = 16, **run: Unpack[RunK
     if asked.model:
         features = asked.model.features
     else:
-        features = (
-            program.features | EVERY_FEATURE if program.isa == "rv64" else host.cpu().features
-        )
+        features = isa_named(program.isa).executor_features(program)
     is_source, is_peer = isinstance(subject, Program), asked.peer is not None
     # A peer cannot be edited to declare that its result is public.
     found = comparison.compare(

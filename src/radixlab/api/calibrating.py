@@ -14,6 +14,7 @@ from radixlab.models.names import resolve
 from radixlab.models.toml_file import read_toml
 from radixlab.sim.calibration import core_file, readings
 from radixlab.sim.calibration.fitting import Change, Fit
+from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.isa.x86 import host
 
 FORMAT = 1
@@ -69,9 +70,9 @@ def calibrate(
     """
     cpu = host.cpu()
     base = host.core() or core_file.nearest(cpu) if core is None else load_core(str(core))
-    if base.isa != "x86-64" or not isinstance(base, OutOfOrderCore):
+    if base.isa != (own := host_isa().name) or not isinstance(base, OutOfOrderCore):
         raise UsageError(
-            f"Core '{base.name}' is {base.isa}, and this CPU is x86-64. Choose another core."
+            f"Core '{base.name}' is {base.isa}, and this CPU is {own}. Choose another core."
         )
     check_force(force, out)
     file = None if out is None else _core_file(out, _extends(core, base), force)

@@ -16,11 +16,12 @@ from radixlab.models.program import Program, Source
 from radixlab.sim import engines
 from radixlab.sim.cosim import verilated
 from radixlab.sim.gem5 import probe as gem5_probe
+from radixlab.sim.interface.isa import all_isas
+from radixlab.sim.isa.riscv.spike import launcher
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.mca import analyser
 from radixlab.sim.program import build, tools
 from radixlab.sim.program import cache as store
-from radixlab.sim.spike import launcher
 from radixlab.sw.backends import BACKENDS
 from radixlab.sw.operations import OPERATIONS
 from radixlab.sw.options import OPTIONS, Option
@@ -73,8 +74,7 @@ def doctor() -> tuple[Finding, ...]:
         "C++ compiler, for vmul": lambda: _describe_tool(tools.require("clang++", "c++")),
         "Verilator, for cosim": lambda: _describe_tool(verilated.verilator()),
         "Yosys, for cost": lambda: _describe_tool(tools.require("yosys")),
-        "gem5 for x86-64": lambda: gem5_probe.examine("x86-64"),
-        "gem5 for RISC-V": lambda: gem5_probe.examine("rv64"),
+        **{f"gem5 for {isa.title}": partial(gem5_probe.examine, isa.name) for isa in all_isas()},
         **{name: partial(peers.examine, name) for name in catalogue.PEERS},
         "cache": lambda: str(store.usage()),
     }

@@ -23,7 +23,8 @@ from radixlab.models.names import resolve
 from radixlab.models.prime import is_probable_prime
 from radixlab.models.program import Program
 from radixlab.sim import engines
-from radixlab.sim.calibration import microbench
+from radixlab.sim.interface import microbench
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.program import cache
 from radixlab.sw.kernels.field import BASIC
@@ -92,7 +93,7 @@ def sequence(lines: Sequence[str], core: Name) -> float:
     if isinstance(lines, str) or not 0 < len(lines) <= microbench.COPIES:
         raise UsageError(f"Give a list of 1 to {microbench.COPIES} instructions.")
     model = load_core(str(core))
-    repeat = microbench.repeat_riscv if model.isa == "rv64" else microbench.repeat
+    repeat = isa_named(model.isa).microbenchmarks.repeat
     loop = repeat("sequence", lines, microbench.COPIES // len(lines), frozenset())
     return _each(loop, model, "pipeline")
 
@@ -100,8 +101,9 @@ def sequence(lines: Sequence[str], core: Name) -> float:
 def instruction(mnemonic: str, core: Name, *, chained: bool, engine: str = "pipeline") -> float:
     """The cycles of one instruction, in a chain or among independent ones. gem5's are recorded."""
     model = load_core(str(core))
-    program = microbench.latency_program if chained else microbench.throughput_program
-    return _each(program(mnemonic, model.isa), model, engine)
+    writer = isa_named(model.isa).microbenchmarks
+    program = writer.latency_program if chained else writer.throughput_program
+    return _each(program(mnemonic), model, engine)
 
 
 def _each(loop: microbench.Microbenchmark, model: Core, engine: str) -> float:

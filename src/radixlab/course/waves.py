@@ -12,8 +12,8 @@ from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.vmul import isa
 from radixlab.sim.cosim import timing, verilated
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.riscv import tracer
 
 _ORIGINS = {"cosim": "the RTL", "pipeline": "the pipeline model"}
 _MOST_CYCLES = 40
@@ -78,7 +78,7 @@ def waveform(options: Options | None = None, engine: str = "cosim") -> Waveform:
     kernel = KernelRequest("vmul", options=options or {})
     core = kernel.core(None)
     assert core.unit
-    trace = tracer.trace(kernel.benchmark("mul", core).program, core.features)
+    trace = isa_named(core.isa).trace(kernel.benchmark("mul", core).program, core)
     if engine == "cosim":
         with verilated.library(core.unit) as library:
             rows = timing.simulate(trace, core, library, timeline=True)[0].timeline

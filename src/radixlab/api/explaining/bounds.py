@@ -8,7 +8,6 @@ import numpy as np
 
 from radixlab.api.explaining.subject import Subject, side_by_side
 from radixlab.models.core import OutOfOrderCore
-from radixlab.sim.pipeline import records
 from radixlab.sim.pipeline.ideal import Limit
 from radixlab.sim.pipeline.port_loads import port_loads
 
@@ -70,9 +69,8 @@ def _width_bound(subject: Subject) -> float:
     core, tables, slots = subject.core, subject.tables, subject.profile.events["slots"]
     if not isinstance(core, OutOfOrderCore):
         return slots / core.issue_width
-    uops = np.frombuffer(tables.uops, records.Uop)
+    uops, each = tables.uops, tables.instructions
     before = np.cumsum([0, *(uops["vector"] & uops["starts_slot"])])
-    each = np.frombuffer(tables.instructions, records.Instruction)
     vector_slots = before[each["first_uop"] + each["uop_count"]] - before[each["first_uop"]]
     return max(
         slots / min(core.rename.width, core.retire.width),

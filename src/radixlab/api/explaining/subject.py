@@ -9,10 +9,10 @@ from typing import TypeVar
 from radixlab.experiments.analysis.origins import Origin, origins
 from radixlab.models.core import Core
 from radixlab.models.program import Program
+from radixlab.sim.interface.trace import Trace, collector_paused
 from radixlab.sim.pipeline import ideal, model
-from radixlab.sim.pipeline.lowering import Tables
 from radixlab.sim.pipeline.profile import Profile, profile
-from radixlab.sim.pipeline.trace import Trace, collector_paused
+from radixlab.sim.pipeline.tables import Tables
 
 Item = TypeVar("Item")
 _THREADS = 4

@@ -14,8 +14,8 @@ from radixlab.api.explaining.stages import STAGES
 from radixlab.api.explaining.subject import Subject
 from radixlab.models import output
 from radixlab.models.errors import UsageError
+from radixlab.sim.interface.trace import X87_STACK, Idiom
 from radixlab.sim.pipeline.profile import measured_instructions, profile
-from radixlab.sim.pipeline.trace import X87_STACK, Idiom
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

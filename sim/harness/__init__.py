@@ -1,1 +1,0 @@
-"""The C and assembly that is linked with every program, and the Python that talks to it."""

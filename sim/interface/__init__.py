@@ -1,0 +1,1 @@
+"""What an instruction set gives to the engines. Start at isa.py."""

@@ -1,0 +1,57 @@
+"""What the gem5 engine must know of gem5's port of an instruction set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from radixlab.models.core import Core, Timing
+from radixlab.models.program import Program
+
+# Reasons why gem5 cannot run an instruction.
+ABSENT = "it lacks an instruction, or gets it wrong"
+SYSTEM = "a timed program may not call the system or the simulator"
+INVALID = "these bytes are no instruction that it knows"
+
+# The executable sections, by address.
+Code = dict[int, bytes]
+
+
+@dataclass(frozen=True)
+class OperationClass:
+    """`halved`: each instruction is two micro-ops of 64 bits. `access`: load, store or neither."""
+
+    name: str
+    ports: tuple[str, ...]
+    latency: int
+    occupancy: int = 1
+    halved: bool = False
+    access: str = ""
+    slack: int = 0
+
+
+def described(core: Core, name: str, timing: Timing) -> OperationClass:
+    ports = timing.uops[0] if timing.uops else core.ports
+    return OperationClass(name, ports, max(1, timing.latency), timing.occupancy, slack=timing.slack)
+
+
+class Gem5Port(ABC):
+    variable: str  # of the environment: it names a gem5 for this instruction set alone
+    start: Path  # the assembly that goes with start.c
+    halves_vectors: bool  # gem5 fuses nothing, and splits each 128-bit operation in two
+    representatives: dict[str, str]  # the instruction whose figures each class takes
+    # For each feature that a backend may need, a typical instruction and what is wrong with it.
+    feature_gaps: dict[str, tuple[str, str]]
+    ways_out: dict[str, str]  # by the reason
+
+    @abstractmethod
+    def any_core(self, program: Program) -> Core:
+        """What an untimed run is simulated on."""
+
+    @abstractmethod
+    def operation_class(self, core: Core, name: str, mnemonic: str) -> OperationClass:
+        """Raises `UsageError` if the core has no timing for the class's representative."""
+
+    @abstractmethod
+    def problems(self, code: Code, entries: list[int], ours: range) -> Iterator[tuple[str, str]]:
+        """Each instruction that gem5 would get wrong, and why. `ours` is the start-up code."""

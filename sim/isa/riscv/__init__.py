@@ -1,0 +1,1 @@
+"""RV64GC and its extensions, run on Spike."""

@@ -1,0 +1,55 @@
+"""RISC-V as the engines see it."""
+
+from dataclasses import replace
+
+from radixlab.models.core import Core
+from radixlab.models.errors import UsageError
+from radixlab.models.program import Program
+from radixlab.sim.interface.isa import Isa
+from radixlab.sim.interface.trace import Trace
+from radixlab.sim.isa.riscv import microbench
+from radixlab.sim.isa.riscv.audit.observer import observer
+from radixlab.sim.isa.riscv.gem5.port import Port
+from radixlab.sim.isa.riscv.spike import extension, launcher, script
+from radixlab.sim.isa.riscv.toolchain import TOOLCHAIN
+from radixlab.sim.isa.riscv.tracing import tracer
+
+
+class RiscV(Isa):
+    name, title = "rv64", "RISC-V"
+    registers = 32
+    cores = ("u74", "x280", "u74-vmul")
+    engines = ("spike",)
+    toolchain = TOOLCHAIN
+    microbenchmarks = microbench
+    gem5 = Port()
+
+    executor_key = staticmethod(launcher.key)
+    tracer_version = staticmethod(tracer.version)
+    observer = staticmethod(observer)
+
+    def check_features(self, program: Program, core: Core) -> None:
+        needed = extension.unit_having(program.features)
+        if needed and not needed.features <= core.features:
+            has = extension.summary(core.unit) if core.unit else "none"
+            raise UsageError(
+                f"{program.name} needs a vector multiplier unit with {extension.summary(needed)}, "
+                f"and core '{core.name}' has {has}. Choose another core or backend."
+            )
+        super().check_features(program, core)
+
+    def executor_features(self, program: Program) -> frozenset[str]:
+        return program.features | launcher.EVERY_FEATURE
+
+    def placed_on(self, program: Program, core: Core | None) -> Program:
+        """Spike has to be told what machine to be."""
+        return replace(program, features=core.features if core else self.executor_features(program))
+
+    def execute(self, program: Program) -> bytes:
+        return script.execute(program, launcher.Machine.having(program.features))
+
+    def trace(self, program: Program, core: Core, *, fresh: bool = False) -> Trace:
+        return tracer.trace(program, core.features, fresh=fresh)
+
+
+ISA = RiscV()

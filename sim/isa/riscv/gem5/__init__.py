@@ -1,0 +1,1 @@
+"""RISC-V as gem5 runs it."""

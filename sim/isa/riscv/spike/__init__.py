@@ -1,0 +1,1 @@
+"""Running RISC-V programs on Spike, the reference simulator."""

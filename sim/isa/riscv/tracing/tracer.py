@@ -1,0 +1,91 @@
+"""Cached traces of RISC-V programs. One serves every core with the same VLEN and unit shape."""
+
+import dataclasses
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from radixlab.models import vmul
+from radixlab.models.program import Program
+from radixlab.sim.interface import trace as trace_module
+from radixlab.sim.interface.isa import plain_spelling
+from radixlab.sim.interface.trace import Trace, collector_paused
+from radixlab.sim.isa.riscv import custom, decode, spike, vectors
+from radixlab.sim.isa.riscv.spike import launcher, script
+from radixlab.sim.isa.riscv.spike.launcher import Machine
+from radixlab.sim.isa.riscv.tracing.log import Log, Words
+from radixlab.sim.program import build, cache
+from radixlab.sim.program.buffers import check_output
+
+LONGEST_TRACE = 10_000_000
+
+
+def version() -> str:
+    modules = (Path(str(module.__file__)) for module in (custom, decode, vectors, trace_module))
+    folders = (Path(file).parent for file in (__file__, spike.__file__, vmul.__file__))
+    return cache.code_digest(*modules, *folders)
+
+
+def trace(program: Program, features: Iterable[str], *, fresh: bool = False) -> Trace:
+    """One warmed-up call of `bench` as a core with these features would run it, output checked."""
+    features = plain_spelling(features)
+    machine = dataclasses.replace(Machine.having(features), extensions=launcher.SCALAR_EXTENSIONS)
+    key = cache.key(
+        "trace", version(), launcher.key(), machine.isa, machine.unit_shape, build.run_key(program)
+    )
+    stored = cache.remember(key, lambda: record(program, machine).to_bytes(), fresh=fresh)
+    result = Trace.from_bytes(stored)
+    if not machine.extensions <= features:
+        for instruction in result.instructions:
+            if (feature := decode.needed_by(instruction.text)) and feature not in features:
+                raise script.lacking(program, instruction.text, feature)
+    return result
+
+
+def record(program: Program, machine: Machine) -> Trace:
+    """The third call of `bench`.
+
+    Spike logs a whole run or none of it, and is a hundred times slower when it does. So one run
+    makes the first two calls, and a second, logged, goes on from its data and registers.
+    """
+    one_turn, vector_bytes = {script.S0: 1}, {script.A0: machine.vlen // 8}
+    warming = script.Script(program, machine)
+    warming.first_call(LONGEST_TRACE)
+    warming.call("radixlab_loop", "bench", LONGEST_TRACE, one_turn)
+    warming.call("radixlab_save", "the harness", LONGEST_TRACE, vector_bytes)
+    warming.fetch(*warming.data)
+    warming.fetch_unit()
+    output, data, unit_registers = warming.run()
+    check_output(program, output)
+
+    logged, log = script.Script(program, machine), Log()
+    logged.store(logged.data[0], data)
+    logged.store_unit(unit_registers)
+    logged.call("radixlab_restore", "the harness", LONGEST_TRACE, vector_bytes)
+    logged.call("radixlab_loop", "bench", LONGEST_TRACE, one_turn)
+    logged.run(log.read)
+    table = log.table()
+    entries = np.flatnonzero(table[0] == logged.address("radixlab_loop"))
+    if not len(entries):
+        raise launcher.unusable("logs no commits in the expected form")
+    table = table[:, entries[0] :]
+    if table.shape[1] > LONGEST_TRACE:
+        raise script.too_long(program, "bench", LONGEST_TRACE)
+    with collector_paused():
+        return _assemble(table, machine)
+
+
+def _assemble(table: Words, machine: Machine) -> Trace:
+    pc, _, vtype, vl, accessed = table.astype(np.uint64)
+    # Code is read-only, so an address stands for the bits there.
+    variants = pc << 32 | (vtype & 0xFF) << 24 | vl << 1 | (accessed != 0)
+    _, first, sequence = np.unique(variants, return_index=True, return_inverse=True)
+    instructions = tuple(
+        (machine.unit and custom.describe(address, bits, machine.unit))
+        or decode.describe(address, bits, vectors.State(machine.vlen, kind, length), touched != 0)
+        for address, bits, kind, length, touched in table[:, first].T.tolist()
+    )
+    accesses = np.array([instruction.accesses for instruction in instructions])
+    addresses = np.repeat(accessed, accesses[sequence])
+    return Trace("rv64", instructions, sequence.astype(np.uint32), addresses)

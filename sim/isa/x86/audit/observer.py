@@ -1,0 +1,218 @@
+"""The events of an x86-64 program. Each secret gets a forked copy of one traced process."""
+
+import io
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import iced_x86 as iced
+import numpy as np
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+from iced_x86 import Code, MemoryOperand, OpAccess, Register, RegisterExt
+
+from radixlab.models.program import Program
+from radixlab.sim.interface import events
+from radixlab.sim.interface.effects import Cells
+from radixlab.sim.interface.events import Events, Kind, Run
+from radixlab.sim.isa.x86 import decode, host, process
+from radixlab.sim.isa.x86.audit import effects, operands, registers
+from radixlab.sim.isa.x86.tracing import disguise
+from radixlab.sim.isa.x86.tracing.record import Server
+from radixlab.sim.isa.x86.tracing.translate import Block, Slot, Translator
+from radixlab.sim.program import build
+
+if TYPE_CHECKING:
+    from iced_x86._iced_x86_py import Register as RegisterId
+
+_INFO = iced.InstructionInfoFactory()
+_TO_RAX = {
+    1: (Code.MOVZX_R32_RM8, Register.EAX),
+    2: (Code.MOVZX_R32_RM16, Register.EAX),
+    4: (Code.MOV_R32_RM32, Register.EAX),
+    8: (Code.MOV_R64_RM64, Register.RAX),
+}
+_VECTOR_STORES = {
+    8: Code.MOVQ_MMM64_MM,
+    16: Code.MOVUPS_XMMM128_XMM,
+    32: Code.VEX_VMOVUPS_YMMM256_YMM,
+    64: Code.EVEX_VMOVUPS_ZMMM512_K1Z_ZMM,
+}
+# None of these touches a flag.
+_HALVES_OF_RAX = (b"\x89\xc0", b"\x48\x0f\xc8\x0f\xc8")  # mov eax, eax; bswap rax, bswap eax
+_RAX_IS_NONZERO = b"\x48\x91\xe3\x05\xb9\1\0\0\0\x48\x91"  # xchg with rcx, jrcxz, mov ecx, 1, xchg
+_DEAD_STACK_BYTES = 15 << 20  # All that harness/main.c gives to bench.
+
+
+class _Translator(Translator):
+    """Logs more than a trace needs. `templates` has each block's events, less the logged words."""
+
+    def __init__(self, slots: int, fs_base: int) -> None:
+        super().__init__(slots, fs_base)
+        self.templates: list[list[int]] = []
+        self.instructions: dict[int, iced.Instruction] = {}
+
+    def block(self, address: int, window: bytes) -> Block:
+        self.templates.append([])
+        return super().block(address, window)
+
+    def _logs(self, instruction: iced.Instruction) -> list[bytes]:
+        self.instructions[instruction.ip] = instruction
+        name, logs = decode.name(instruction), []
+        template = self.templates[-1]
+        template.append(events.event(Kind.INSTRUCTION, instruction.ip))
+        accesses = operands.accesses(instruction, name)
+        for memory in accesses:
+            stores = memory.access in (OpAccess.WRITE, OpAccess.COND_WRITE)
+            size = decode.access_size(memory, instruction)
+            template.append(events.event(Kind.STORE if stores else Kind.LOAD, size=size))
+            logs.append(self._address(memory))
+        selectors = operands.selectors(instruction, name) if accesses else []
+        slow = operands.deciding_latency(instruction, name)
+        for kind, words in (
+            (Kind.SELECTOR, [word for each in selectors for word in self._selector(each)]),
+            (Kind.OPERAND, [word for each in slow for word in self._value(instruction, *each)]),
+            (Kind.CONTEXT, self._context(instruction, name)),
+        ):
+            template += [events.event(kind)] * len(words)
+            logs += words
+        return [self._log(each) for each in logs]
+
+    def _selector(self, register: "RegisterId") -> list[bytes]:
+        """An event is too short for a word of a mask or a vector, so those go in halves."""
+        if RegisterExt.is_gpr(register):
+            return self._register(register)
+        return [word + half for word in self._register(register) for half in _HALVES_OF_RAX]
+
+    def _context(self, instruction: iced.Instruction, name: str) -> list[bytes]:
+        """Whether a conditional write takes place; or the bytes that are declared public."""
+        if name.startswith("cmov"):
+            set_al = iced.Instruction.create_reg(
+                getattr(Code, f"SET{name[4:].upper()}_RM8"), Register.AL
+            )
+            return [self._encode(set_al) + self._register(Register.AL)[0]]
+        if name in ("bsf", "bsr"):
+            (source,) = self._value(instruction, *operands.explicit(instruction, 1))
+            return [source + _RAX_IS_NONZERO]
+        if operands.repeats(instruction):
+            return [self._register(Register.RCX)[0] + _RAX_IS_NONZERO]
+        if operands.declares_public(instruction) and instruction.memory_index:
+            address, size = instruction.memory_base, instruction.memory_index
+            return self._register(address) + self._register(size)
+        return []
+
+    def _value(
+        self, instruction: iced.Instruction, register: "RegisterId", size: int
+    ) -> list[bytes]:
+        if register:
+            return self._register(register, size)
+        (memory,) = _INFO.info(instruction).used_memory()
+        return self._words(self._address(memory), 0, size)
+
+    def _register(self, register: "RegisterId", size: int = 0) -> list[bytes]:
+        """Code that puts each word of the register, or of its first `size` bytes, in rax."""
+        size = size or RegisterExt.size(register)
+        create = iced.Instruction
+        if RegisterExt.is_gpr(register):
+            return [self._encode(create.create_reg_reg(*_TO_RAX[size], register))]
+        if RegisterExt.is_k(register):
+            move = create.create_reg_reg(Code.VEX_KMOVQ_R64_KR, Register.RAX, register)
+            return [self._encode(move)]
+        point = create.create_reg_u64(Code.MOV_R64_IMM64, Register.RAX, self._slots + Slot.SPILL)
+        spill, offset = MemoryOperand(Register.RAX), 0
+        if RegisterExt.is_st(register):
+            store = create.create_mem(Code.FXSAVE_M512BYTE, spill)
+            offset = 32 + 16 * RegisterExt.number(register)
+        else:
+            if RegisterExt.number(register) >= 16:
+                register = RegisterExt.full_register(register)
+            code = _VECTOR_STORES[RegisterExt.size(register)]
+            store = create.create_mem_reg(code, spill, register)
+        return self._words(self._encode(point) + self._encode(store), offset, size)
+
+    def _words(self, address_to_rax: bytes, offset: int, size: int) -> list[bytes]:
+        loads = (
+            iced.Instruction.create_reg_mem(
+                *_TO_RAX[min(size - at, 8)], MemoryOperand(Register.RAX, displ=offset + at)
+            )
+            for at in range(0, size, 8)
+        )
+        return [address_to_rax + self._encode(load) for load in loads]
+
+
+def _hidden_symbol(image: bytes, name: str) -> int:
+    table = ELFFile(io.BytesIO(image)).get_section_by_name(".symtab")
+    assert isinstance(table, SymbolTableSection)
+    return int(next(each["st_value"] for each in table.iter_symbols() if each.name == name))
+
+
+class _Observer:
+    def __init__(
+        self, program: Program, running: process.Process, features: frozenset[str], calls: int
+    ) -> None:
+        self._running = running
+        self._caller = _hidden_symbol(build.build(program).image, "radixlab_checked_call")
+        self._server = Server(program, running, features, _Translator, "It cannot be audited.")
+        running.send(struct.pack("<Q", calls - 1))
+        # The copies inherit these places.
+        self._maps = Path(f"/proc/{running.pid}/maps").read_text().splitlines()
+
+    def run(self, secret: bytes) -> Run:
+        self._running.send(secret)
+        path, log = self._server.serve()
+        self._running.send(b"\0")  # Lets the copy end.
+
+        templates = self._server.translator.templates
+        arrays = [np.array(template, np.uint64) for template in templates]
+        lengths = np.array([len(template) for template in templates], np.int32)
+        counts = lengths[path]
+        shifts = (np.cumsum(lengths) - lengths)[path] - (np.cumsum(counts) - counts)
+        positions = np.repeat(shifts.astype(np.int32), counts)
+        positions += np.arange(len(positions), dtype=np.int32)
+        found = np.concatenate(arrays)[positions]
+        logged = np.flatnonzero(events.kinds(found))
+        words = log & np.uint64(events.VALUE_MASK)
+        values = np.flatnonzero(events.kinds(found)[logged] == Kind.OPERAND)
+        words[values] = events.hashed(log[values])
+        found[logged] |= words
+        return Run(found, self._server.output)
+
+    def effect(self, address: int, context: tuple[int, ...]) -> bytes:
+        return effects.of(self._server.translator.instructions[address], context)
+
+    def scratch_registers(self) -> Mapping[str, Cells]:
+        return registers.SCRATCH
+
+    def first_return(self, found: Events) -> tuple[int, range]:
+        ran = self._server.translator.instructions
+        call = ran[self._caller]
+        while not call.is_call_near:
+            call = ran[call.next_ip]
+        place = events.find(call.ip, found)
+        _, return_address_at, _ = events.parts(found[place + 1])
+        stack = range(return_address_at - _DEAD_STACK_BYTES, return_address_at + 8)
+        return events.find(call.next_ip, found, place), stack
+
+    def text(self, address: int) -> str:
+        return decode.text(self._server.translator.instructions[address])
+
+    def library_at(self, address: int) -> tuple[str, int] | None:
+        starts: dict[str, int] = {}
+        for line in self._maps:
+            span, *_, path = line.split(maxsplit=5)
+            low, high = (int(end, 16) for end in span.split("-"))
+            starts.setdefault(path, low)
+            if low <= address < high and ".so" in Path(path).name:
+                return path, starts[path]
+        return None
+
+
+@contextmanager
+def observer(program: Program, features: frozenset[str], calls: int) -> Iterator[events.Observer]:
+    """Libraries see a CPU with these features."""
+    features = host.spell(features) & host.OPTIONAL
+    environment = disguise.glibc_environment(features)
+    with process.start(program, build.build(program), "audit", environment) as running:
+        yield _Observer(program, running, features, calls)

@@ -1,0 +1,1 @@
+"""x86-64 as gem5 runs it."""

@@ -1,0 +1,174 @@
+"""A running program, and the reasons why one stops."""
+
+import enum
+import os
+import signal
+import socket
+import struct
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Literal, NoReturn
+
+from radixlab.models.errors import UsageError
+from radixlab.models.program import Program
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import buffers, loader
+from radixlab.sim.program.build import Executable, build
+
+PATIENCE_SECONDS = 10.0
+_HEADER = struct.Struct("<QQ")
+_FAULT = struct.Struct("<QQQ16s")
+_PHASES = ("before setup", "in setup", "in bench")
+_CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
+
+
+class Message(enum.IntEnum):
+    """As `enum message` in harness.h."""
+
+    OUTPUT = 1
+    FAULT = enum.auto()
+    CLOBBERED = enum.auto()
+    PLAN = enum.auto()
+    SAMPLES = enum.auto()
+    LAYOUT = enum.auto()
+    CODE = enum.auto()
+    TOO_LONG = enum.auto()
+    LOG = enum.auto()
+    DENIED = enum.auto()
+
+
+class Process:
+    """The other end of the harness's channel. Whatever goes wrong raises a `UsageError`."""
+
+    def __init__(self, name: str, child: subprocess.Popen[bytes], channel: socket.socket) -> None:
+        self.name = name
+        self.pid = child.pid
+        self._child = child
+        self._channel = channel
+
+    def send(self, data: bytes) -> None:
+        self._channel.settimeout(PATIENCE_SECONDS)
+        with suppress(ConnectionError, TimeoutError):  # The next `receive` finds out why.
+            self._channel.sendall(data)
+
+    def receive(self) -> tuple[Message, bytearray]:
+        kind, size = _HEADER.unpack(self._read(_HEADER.size))
+        if not 1 <= kind <= len(Message):
+            raise UsageError(f"{self.name} wrote to a file descriptor that it did not open.")
+        payload = self._read(size)
+        if kind == Message.FAULT:
+            self._explain_fault(payload)
+        if kind == Message.CLOBBERED:
+            mask = int.from_bytes(payload, "little")
+            names = ", ".join(name for bit, name in enumerate(_CALLEE_SAVED) if mask >> bit & 1)
+            raise UsageError(f"{self.name}: bench changes {names}. Save and restore them.")
+        return Message(kind), payload
+
+    def expect(self, wanted: Message) -> bytes:
+        kind, payload = self.receive()
+        assert kind == wanted, kind
+        return bytes(payload)
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray(size)
+        rest = memoryview(data)
+        self._channel.settimeout(PATIENCE_SECONDS)
+        while rest:
+            try:
+                count = self._channel.recv_into(rest)
+            except TimeoutError:
+                raise UsageError(
+                    f"{self.name} did not return within {PATIENCE_SECONDS:g} seconds. "
+                    "Look for an endless loop in setup or bench, or give them less to do."
+                ) from None
+            except ConnectionError:
+                count = 0
+            if count == 0:
+                self._explain_exit()
+            rest = rest[count:]
+        return data
+
+    def _explain_fault(self, payload: bytearray) -> NoReturn:
+        number, phase, overflowed, instruction = _FAULT.unpack(payload)
+        if number == signal.SIGILL:
+            host.require_instruction(self.name, instruction)
+        cause = "stack overflow" if overflowed else _signal_name(number)
+        raise UsageError(f"{self.name} crashed {_PHASES[phase]} ({cause}).{self._last_words()}")
+
+    def _explain_exit(self) -> NoReturn:
+        deadline = time.monotonic() + 1
+        # WNOWAIT keeps the process id ours until `start` has ended the whole group.
+        flags = os.WEXITED | os.WNOWAIT | os.WNOHANG
+        while (status := os.waitid(os.P_PID, self.pid, flags)) is None:
+            if time.monotonic() > deadline:
+                raise UsageError(f"{self.name} closed a file descriptor that it did not open.")
+            time.sleep(0.002)
+        if status.si_code == os.CLD_EXITED:
+            cause = f"exited with status {status.si_status}, but setup and bench must return"
+        else:
+            cause = f"was ended by a signal ({_signal_name(status.si_status)})"
+        raise UsageError(f"{self.name} {cause}.{self._last_words()}")
+
+    def _last_words(self) -> str:
+        assert self._child.stderr is not None
+        os.set_blocking(self._child.stderr.fileno(), False)
+        lines = (self._child.stderr.read() or b"").decode(errors="replace").strip().splitlines()
+        return f" It wrote: {lines[-1][:300]}" if lines else ""
+
+
+def _signal_name(number: int) -> str:
+    return (signal.strsignal(number) or str(number)).lower()
+
+
+@contextmanager
+def start(
+    program: Program,
+    executable: Executable,
+    mode: Literal["run", "time", "trace", "audit"],
+    environment: Mapping[str, str] | None = None,
+    cpu: int | None = None,
+) -> Iterator[Process]:
+    """Starts the program with its buffers filled, and ends it and its children on the way out."""
+    host.require(program.name, program.features)
+    request = buffers.request(program, executable)
+    ours, theirs = socket.socketpair()
+    errors, error_sink = os.pipe()
+    os.set_blocking(error_sink, False)  # A talkative program must not wait for a reader.
+    # The loader's log would cost a timed run cycles, and no audit is stored.
+    noting: AbstractContextManager[dict[str, str]]
+    noting = loader.noting(executable.image) if mode in ("run", "trace") else nullcontext({})
+    with (
+        ours,
+        executable.on_disk() as path,
+        os.fdopen(errors, "rb", buffering=0) as error_file,
+        noting as logging,
+    ):
+        with theirs, os.fdopen(error_sink, "wb"):
+            child = subprocess.Popen(
+                [path, mode, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=error_sink,
+                pass_fds=[theirs.fileno()],
+                env={"LD_BIND_NOW": "1", **logging, **(environment or {})},
+                start_new_session=True,
+            )
+        child.stderr = error_file
+        try:
+            if cpu is not None:
+                os.sched_setaffinity(child.pid, {cpu})
+            process = Process(program.name, child, ours)
+            process.send(request)
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+
+
+def execute(program: Program) -> bytes:
+    """`bench_output` after one call on this CPU."""
+    with start(program, build(program), "run") as process:
+        return process.expect(Message.OUTPUT)

@@ -1,0 +1,178 @@
+// The module `_model`. Each record becomes a NumPy dtype, whose layout the compiler works out.
+#include <pybind11/native_enum.h>
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include "model.hpp"
+
+namespace py = pybind11;
+
+namespace {
+
+template <typename T> using Array = py::array_t<T, py::array::c_style>;
+// The addresses of an `ExternalUnit`'s two parts.
+using External = std::pair<uintptr_t, uintptr_t>;
+
+template <typename T> Array<T> zeros(py::ssize_t count) {
+  Array<T> array(count);
+  std::fill_n(array.mutable_data(), count, T{});
+  return array;
+}
+
+// Points into an attribute's own array, which is never converted, and so outlives the call.
+template <typename T> const T *data(py::handle owner, const char *name) {
+  const py::object array = owner.attr(name);
+  if (!Array<T>::check_(array))
+    throw py::type_error(std::string(name) + " is not a contiguous array of the model's type");
+  return py::reinterpret_borrow<Array<T>>(array).data();
+}
+
+// `tables` is a `tables.Tables`, and `work` a `model.Job`.
+int64_t run(py::handle tables, py::handle work, External external, Counters *counters,
+            TimelineRow *rows, int64_t capacity, Profile *profile) {
+  const auto number = [&](const char *name) { return work.attr(name).cast<int64_t>(); };
+  Job job{data<Instruction>(tables, "instructions"),
+          nullptr,
+          data<uint32_t>(tables, "sequence"),
+          data<uint64_t>(work, "addresses"),
+          py::ssize_t(py::len(tables.attr("sequence"))),
+          number("warm_turns"),
+          number("measured_turns"),
+          number("untimed")};
+  const auto on = [&](const auto *config) {
+    py::gil_scoped_release others_may_run;
+    return ::run(config, &job, counters, rows, capacity, profile);
+  };
+  if (tables.attr("accesses").is_none()) {
+    job.uops = data<Uop>(tables, "uops");
+    return on(data<Config>(tables, "config"));
+  }
+  InOrderConfig config = *data<InOrderConfig>(tables, "config");
+  config.operations = data<Operation>(tables, "uops");
+  config.accesses = data<Access>(tables, "accesses");
+  config.external = {reinterpret_cast<void *>(external.first),
+                     reinterpret_cast<decltype(ExternalUnit::offer)>(external.second)};
+  return on(&config);
+}
+
+py::tuple simulate(py::handle tables, py::handle job, int64_t capacity, External external) {
+  auto counters = zeros<Counters>(1);
+  Array<TimelineRow> rows(capacity);
+  const int64_t written =
+      run(tables, job, external, counters.mutable_data(), rows.mutable_data(), capacity, nullptr);
+  return py::make_tuple(written, counters, rows);
+}
+
+py::tuple profile(py::handle tables, py::handle job, const Array<uint32_t> &sequence,
+                  int64_t static_instructions, int64_t first, int64_t last, int64_t capacity) {
+  auto counters = zeros<Counters>(1);
+  auto charges = zeros<Charge>(static_instructions);
+  auto port_uops = zeros<int64_t>(static_instructions * kMaxPorts);
+  Array<ProfileRow> rows(capacity);
+  Profile found{sequence.data(),
+                charges.mutable_data(),
+                port_uops.mutable_data(),
+                rows.mutable_data(),
+                first,
+                last,
+                capacity,
+                0,
+                {}};
+  const bool stuck = run(tables, job, {}, counters.mutable_data(), nullptr, 0, &found) < 0;
+  return py::make_tuple(stuck ? -1 : found.written, counters, rows, charges, port_uops,
+                        Array<int64_t>(kStallCount, found.slots));
+}
+
+py::dict numbered(std::initializer_list<std::pair<const char *, int>> names) {
+  py::dict numbers;
+  for (const auto &[name, number] : names)
+    numbers[name] = number;
+  return numbers;
+}
+
+} // namespace
+
+#define RECORD(Type, ...)                                                                          \
+  PYBIND11_NUMPY_DTYPE(Type, __VA_ARGS__);                                                         \
+  module.attr(#Type) = py::dtype::of<Type>()
+
+PYBIND11_MODULE(_model, module) {
+  RECORD(Operand, reg, cycles);
+  RECORD(Uop, kind, ports, unit, quota, choices, starts_slot, vector, latency, occupancy,
+         write_back, unit_write, integer_registers, vector_registers, flag_registers, source_count,
+         result_count, sources, results);
+  RECORD(Instruction, address, length, first_uop, uop_count, decoded_slots, window_lines, branch,
+         load_bytes, store_bytes, address_shape, moves_stack, reads_stack_pointer,
+         writes_stack_pointer, shuns_last_decoder, x87_pops, registers);
+  RECORD(SchedulerConfig, ports, size, waiting_room, binding, full_penalty, release_delay,
+         imbalance, result_conflict, patience, yields_late);
+  RECORD(CacheConfig, sets, ways, line_bytes, miss_penalty);
+  RECORD(Config, fetch_bytes, predecode_width, predecode_queue, decode_width, one_complex_decoder,
+         prefetches_next_line, return_penalty, decoders, queue, taken_branches, microcode_above,
+         microcode_penalty, microcode_issues_alone, microcode_needs_a_slot, uop_cache_width,
+         one_window_a_cycle, uop_cache, l1i, l1d, rename_width, vector_rename_width, dispatch_delay,
+         register_count, stack_sync_uop, move_slots, integer_slots_linger, quota, retire_width,
+         reorder_buffer, integer_registers, vector_registers, flag_registers, load_buffer,
+         store_buffer, commits_per_cycle, load_latency, forward_latency, vector_forward_latency,
+         failed_forward_latency, failed_forward_interval, failed_forward_after_commit,
+         renamed_stores, vector_to_integer_latency, split_load_penalty, commit_bytes, waiting_loads,
+         retries_loads, retry_delay, timely_forward_gain, store_address_delay, predicted_forwards,
+         cautious_runs, unknown_address_penalty, mispredict_penalty, history, long_history,
+         return_stack, scheduler_count, schedulers);
+  RECORD(Access, reg, cycles, at_issue);
+  RECORD(Operation, ports, units, queued, early, late, latency, occupancy, beats, first_access,
+         source_count, result_count, word);
+  RECORD(InOrderConfig, register_count, width, write_back, store_to_load, fetch_bytes, fetch_queue,
+         taken_penalty, mispredict_penalty, history, return_stack, vector_queue, vector_width,
+         vector_delay, l1i, l1d);
+  RECORD(Counters, cycles, slots, mispredictions, l1d_misses, l1i_misses, decoded_instructions,
+         eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs, port_uops);
+  RECORD(TimelineRow, position, port, issued, dispatched, completed, retired);
+  RECORD(Charge, cycles, holding, input_wait, port_wait);
+  RECORD(ProfileRow, times, ready);
+
+  module.attr("MAX_OPERANDS") = kMaxOperands;
+  module.attr("HORIZON") = kHorizon;
+  module.attr("STACK_SHAPE") = kStackShape;
+  module.attr("NO_REGISTERS") = kNoRegisters;
+  py::native_enum<UopKind>(module, "UopKind", "enum.IntEnum")
+      .value("COMPUTE", kCompute)
+      .value("LOAD", kLoad)
+      .value("STORE_ADDRESS", kStoreAddress)
+      .value("STORE_DATA", kStoreData)
+      .value("COPY", kCopy)
+      .value("EXCHANGE", kExchange)
+      .finalize();
+  // By the names that core files, traces and explanations use.
+  module.attr("BINDINGS") = numbered({{"dispatch", kAtDispatch},
+                                      {"rename", kAtRename},
+                                      {"group", kByGroup},
+                                      {"balance", kByBalance}});
+  module.attr("RESULT_CONFLICTS") =
+      numbered({{"ignored", kIgnored}, {"blocks", kBlocks}, {"delays", kDelays}});
+  module.attr("BRANCH_KINDS") = numbered({{"", kNoBranch},
+                                          {"conditional", kConditional},
+                                          {"jump", kJump},
+                                          {"call", kCall},
+                                          {"indirect-jump", kIndirectJump},
+                                          {"indirect-call", kIndirectCall},
+                                          {"return", kReturn}});
+  module.attr("SLOT_USES") = numbered({{"issued", kIssued},
+                                       {"front end", kFrontEnd},
+                                       {"mispredicted branch", kMisprediction},
+                                       {"scheduler full", kSchedulerFull},
+                                       {"reorder buffer full", kReorderBufferFull},
+                                       {"no free register", kRegistersFull},
+                                       {"load buffer full", kLoadBufferFull},
+                                       {"store buffer full", kStoreBufferFull},
+                                       {"vector issue width", kVectorWidth},
+                                       {"too many of one kind", kKindWidth},
+                                       {"load passed its store", kMisordering},
+                                       {"operand not ready", kOperand},
+                                       {"port busy", kPortBusy},
+                                       {"cache miss", kCacheMiss},
+                                       {"vector queue full", kVectorQueueFull}});
+
+  module.def("simulate", simulate);
+  module.def("profile", profile);
+}

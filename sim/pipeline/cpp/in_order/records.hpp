@@ -1,0 +1,38 @@
+// What Python hands to the in-order model.
+#pragma once
+
+#include "../common/records.hpp"
+
+// For a source, `cycles` is how long after the start it is read; for a result, its latency.
+// A queued instruction takes its scalar sources along when it issues, and so those are `at_issue`.
+struct Access {
+  int32_t reg, cycles, at_issue;
+};
+
+// The timing of an instruction, whose `first_uop` is its index.
+struct Operation {
+  uint32_t ports, units; // it issues on one of `ports`, and holds one of `units` if there are any
+  int32_t queued;        // it waits in the vector queue, and holds up no scalar instruction
+  int32_t early, late;   // the two times after issue at which it can start
+  int32_t latency, occupancy;
+  int32_t beats; // cycles over which it reads its sources and writes its results
+  int32_t first_access, source_count, result_count;
+  uint32_t word; // its encoding if it is the vector multiplier's, else 0
+};
+
+// A vector multiplier that is simulated elsewhere. `offer` says whether it accepts the instruction
+// in that cycle, and sees to the row's `completed` and `retired`. Cycles never go back.
+struct ExternalUnit {
+  void *unit;
+  bool (*offer)(void *unit, uint32_t word, Cycle cycle, TimelineRow *row);
+};
+
+struct InOrderConfig {
+  const Operation *operations;
+  const Access *accesses;
+  int32_t register_count, width, write_back, store_to_load;
+  int32_t fetch_bytes, fetch_queue, taken_penalty, mispredict_penalty, history, return_stack;
+  int32_t vector_queue, vector_width, vector_delay;
+  CacheConfig l1i, l1d;
+  ExternalUnit external; // null if the operations describe the unit's timing
+};

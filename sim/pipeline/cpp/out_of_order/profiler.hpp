@@ -1,0 +1,72 @@
+// Watches an out-of-order core, and changes nothing in it.
+#pragma once
+
+#include "../common/profile.hpp"
+#include "renamer.hpp"
+
+class Profiler {
+public:
+  Profiler(const Config &config, const Job &job, Window &window, Profile &profile)
+      : config_(config), job_(job), window_(window), profile_(profile) {}
+
+  // The uops that retire in a cycle share it. If none does, it goes to the oldest instruction, or
+  // to the mispredicted branch that emptied the window.
+  [[gnu::noinline]] void after_retiring(int64_t oldest, Cycle now) {
+    measuring_ = turns_ >= job_.warm_turns;
+    const int64_t retired = window_.head() - oldest;
+    if (measuring_ && !retired && window_.empty() && mispredicted_) {
+      ++mispredicted_->cycles;
+      ++mispredicted_->holding;
+    } else if (measuring_ && !retired) {
+      ++waited_;
+    }
+    for (int64_t id = oldest; id < window_.head(); ++id) {
+      const InFlight &entry = window_[id];
+      Charge &charge = profile_.charges[profile_.sequence[entry.position]];
+      if (measuring_) {
+        charge.cycles += waited_ + 1.0 / retired;
+        charge.holding += waited_ + (id == oldest);
+        waited_ = 0;
+      }
+      if (entry.measured)
+        record(entry, charge, now);
+      mispredicted_ = entry.redirects ? &charge : nullptr;
+      turns_ += entry.ends_turn;
+    }
+  }
+
+  [[gnu::noinline]] void after_renaming(const Renamer &renamer) {
+    if (!measuring_)
+      return;
+    const int used = renamer.slots_used();
+    profile_.slots[kIssued] += used;
+    if (used < config_.rename_width)
+      profile_.slots[renamer.stall()] += config_.rename_width - used;
+  }
+
+private:
+  void record(const InFlight &entry, Charge &charge, Cycle now) {
+    if (entry.ports) {
+      ++profile_.port_uops[profile_.sequence[entry.position] * int64_t{kMaxPorts} + entry.port];
+      charge.input_wait += entry.ready - entry.issued - config_.dispatch_delay;
+      charge.port_wait += entry.dispatched - entry.ready;
+    }
+    const int64_t position = (entry.turn - job_.warm_turns) * job_.length + entry.position;
+    // A fused branch has neither a port nor a slot, and still gets its row.
+    if (!entry.ports && !entry.uop->starts_slot && position == shown_)
+      return;
+    shown_ = position;
+    if (ProfileRow *row = profile_.row_for(position)) {
+      *row = {{position, entry.port, entry.issued, entry.dispatched, entry.completed, now},
+              entry.ready};
+    }
+  }
+
+  const Config &config_;
+  const Job &job_;
+  Window &window_;
+  Profile &profile_;
+  Charge *mispredicted_ = nullptr;
+  int64_t turns_ = 0, waited_ = 0, shown_ = -1;
+  bool measuring_ = false;
+};

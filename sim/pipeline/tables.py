@@ -1,0 +1,54 @@
+"""A trace and a core as the records that the C++ model reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radixlab.models.core import Core
+from radixlab.models.core.schema import Cache
+
+Table = NDArray[np.void]
+Fields = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """`config` has no dimensions. An in-order core has `accesses`, and operations for `uops`."""
+
+    config: Table
+    instructions: Table
+    uops: Table
+    sequence: NDArray[np.uint32]
+    accesses: Table | None = None
+
+    def most_rows(self, sequence: NDArray[np.uint32]) -> int:
+        """That a timeline of these instructions can have."""
+        return int((1 + self.instructions["uop_count"])[sequence].sum())
+
+
+def table(record: np.dtype[np.void], rows: Sequence[Fields]) -> Table:
+    """What a row leaves out is zero. A list fills the start of an array."""
+    packed = np.zeros(len(rows), record)
+    for target, row in zip(packed, rows, strict=True):
+        for name, value in row.items():
+            if not isinstance(value, list):
+                target[name] = value
+            elif value:
+                target[name][: len(value)] = value
+    return packed
+
+
+def single(record: np.dtype[np.void], **fields: object) -> Table:
+    return table(record, [fields]).reshape(())
+
+
+def port_mask(core: Core, ports: tuple[str, ...]) -> int:
+    return sum(1 << core.ports.index(port) for port in ports)
+
+
+def cache_config(cache: Cache) -> tuple[int, int, int, int]:
+    sets = max(1, cache.kilobytes * 1024 // (cache.ways * cache.line_bytes))
+    return sets, cache.ways, cache.line_bytes, cache.miss_penalty

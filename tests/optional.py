@@ -1,0 +1,24 @@
+"""The only reasons to skip a test: an optional tool, or a CPU feature, that this host lacks."""
+
+import os
+
+import pytest
+
+from radixlab.sim.gem5 import launcher
+from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.isa.x86 import host
+from radixlab.sim.program import tools
+
+
+def need_cpu(*features):
+    if missing := set(features) - host.cpu().features:
+        pytest.skip(f"this CPU lacks {', '.join(sorted(missing))}")
+
+
+def need_gem5(isa):
+    """A gem5 that is named or found, and does not start, fails the test."""
+    variables = (isa_named(isa).gem5.variable, "GEM5")
+    if not any(map(os.environ.get, variables)) and not tools.find(*launcher.NAMES):
+        pytest.skip("there is no gem5: set GEM5")
+    if isa not in launcher.require(isa).isas:
+        pytest.skip(f"this gem5 was built without {isa}")
