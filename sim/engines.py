@@ -36,18 +36,15 @@ class Engine(Protocol):
     def machine_key(self, core: Core | None, /) -> str:
         """A hash of what a measurement depends on besides the program and the engine's code."""
 
-    def execute(self, program: Program, /) -> bytes:
-        """`bench_output` after one call."""
-
     def measure(self, program: Program, core: Core | None, fresh: bool, /) -> Measurement:
         """A new measurement. It must have checked the output against `program.expected`."""
 
 
 @runtime_checkable
-class NeedsWholeCore(Protocol):
-    """An engine for which features, which say what a core computes, are not enough."""
+class Executor(Protocol):
+    """An engine that runs code on a machine of its own, and not on the instruction set's."""
 
-    def execute_on(self, program: Program, core: Core | None, /) -> bytes: ...
+    def execute(self, program: Program, core: Core | None, /) -> bytes: ...
 
 
 def measure(
@@ -78,9 +75,9 @@ def execute(program: Program, core: Core | None = None, engine: str | None = Non
     isa = isa_named(program.isa)
     name, runner = _engine(engine or isa.engines[0])
     check_fit(program, core, name)
-    if isinstance(runner, NeedsWholeCore):
-        return runner.execute_on(program, core)
-    return runner.execute(isa.placed_on(program, core))
+    if isinstance(runner, Executor):
+        return runner.execute(program, core)
+    return isa.execute(program, core)
 
 
 def _engine(spelling: str) -> tuple[str, Engine]:

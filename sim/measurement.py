@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from radixlab.models.core import Core, core_names
 from radixlab.models.errors import UsageError
 
 FORMAT = 1
@@ -55,3 +56,11 @@ class Measurement:
         if (found := values.pop("format", None)) != FORMAT:
             raise UsageError(f"This measurement has format {found}; this version reads {FORMAT}.")
         return cls(**values | {"notes": tuple(values.get("notes", ()))})
+
+
+def required_core(core: Core | None, engine: str) -> Core:
+    if core is None:
+        raise UsageError(
+            f"The {engine} engine needs a core. Choose from: {', '.join(core_names())}."
+        )
+    return core

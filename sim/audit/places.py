@@ -97,9 +97,6 @@ class Places:
         with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
             folder = Path(scratch)
             (folder / "vmul.inc").write_text(assembler.macros())
-            for source in program.sources:
-                (folder / source.name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / source.name).write_text(source.text, errors="surrogateescape")
             flags = [
                 "-g",
                 "-I.",
@@ -107,7 +104,7 @@ class Places:
                 *build.program_flags(program.isa),
             ]
             objects = []
-            for number, unit in enumerate(build.units_of(program.sources)):
+            for number, unit in enumerate(build.write(program.sources, folder)):
                 objects.append(compiled := folder / f"radixlab.lines.{number}.o")
                 compiled.write_bytes(
                     build.compile_unit(program.name, program.isa, unit, folder, flags)

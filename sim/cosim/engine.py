@@ -28,11 +28,7 @@ def machine_key(core: Core | None) -> str:
     return cache.key(pipeline.machine_key(core), verilated.key(unit))
 
 
-def execute(program: Program) -> bytes:
-    return execute_on(program, None)
-
-
-def execute_on(program: Program, core: Core | None) -> bytes:
+def execute(program: Program, core: Core | None) -> bytes:
     with _machine(program, core) as (machine, _):
         output = script.execute(program, machine)
     check_output(program, output)  # The RTL is on trial here, as no other engine's machine is.

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from radixlab.models.core import Core, core_names
+from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.program import Program, Source
 from radixlab.sim.gem5 import launcher, mapping, statistics, support
 from radixlab.sim.interface.gem5 import Gem5Port
 from radixlab.sim.interface.isa import all_isas, isa_named
-from radixlab.sim.measurement import Measurement
+from radixlab.sim.measurement import Measurement, required_core
 from radixlab.sim.program import buffers, build, cache, diagnostics
 
 # Two calls of ten million instructions, as many as `pipeline` takes, and some to set up.
@@ -28,7 +28,7 @@ def version() -> str:
 
 def machine_key(core: Core | None) -> str:
     """With no gem5 this is a key under which nothing is ever stored."""
-    core = _required(core)
+    core = required_core(core, "gem5")
     with suppress(UnavailableError):
         return cache.key(core.name, core.digest, launcher.require(core.isa).key)
     return "no gem5"
@@ -58,13 +58,13 @@ def admit(program: Program) -> build.Executable:
     return executable
 
 
-def execute(program: Program) -> bytes:
-    core = isa_named(program.isa).gem5.any_core(program)
+def execute(program: Program, core: Core | None) -> bytes:
+    core = isa_named(program.isa).gem5.untimed_core(program, core)
     return _simulate(program, admit(program), core, timed=False).output
 
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
-    core = _required(core)
+    core = required_core(core, "gem5")
     executable = admit(program)
     launcher.require(core.isa)
     program, notes = _with_reference(program, core)
@@ -96,9 +96,8 @@ def _with_reference(program: Program, core: Core) -> tuple[Program, tuple[str, .
     """A program with no expected output must give what it gives on this CPU or on Spike."""
     if program.expected is not None:
         return program, ()
-    isa = isa_named(program.isa)
     try:
-        return replace(program, expected=isa.execute(isa.placed_on(program, core))), ()
+        return replace(program, expected=isa_named(program.isa).execute(program, core)), ()
     except UnavailableError as error:
         return program, (f"gem5's output was not checked. {error}",)
 
@@ -135,9 +134,3 @@ def _check_classes(program: Program, core: Core, used: set[str]) -> None:
                 f"{program.name} uses gem5's class {name}, and core '{core.name}' has no timing "
                 f"for '{mnemonic}'. Add it under [instructions] in a copy of the core file."
             )
-
-
-def _required(core: Core | None) -> Core:
-    if core is None:
-        raise UsageError(f"The gem5 engine needs a core. Choose from: {', '.join(core_names())}.")
-    return core

@@ -1,7 +1,9 @@
 """What `doctor` says of a gem5, after a run whose answer is known."""
 
+from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
 from radixlab.sim.gem5 import engine, launcher
+from radixlab.sim.interface.isa import isa_named
 
 _A, _B = 0xFEDCBA9876543211, 0x0123456789ABCDEF
 _SOURCE = """
@@ -20,5 +22,5 @@ def examine(isa: str) -> str:
         input=_A.to_bytes(8, "little") + _B.to_bytes(8, "little"),
         expected=(_A * _B).to_bytes(16, "little"),
     )
-    engine.execute(probe)
+    engine.execute(probe, load_core(isa_named(isa).cores[0]))
     return f"{gem5.path}: gem5 {gem5.version} for {' and '.join(gem5.isas)}; passes the probe"

@@ -45,8 +45,8 @@ class Gem5Port(ABC):
     ways_out: dict[str, str]  # by the reason
 
     @abstractmethod
-    def any_core(self, program: Program) -> Core:
-        """What an untimed run is simulated on."""
+    def untimed_core(self, program: Program, asked: Core | None) -> Core:
+        """What an untimed run is simulated on. Of the core asked for, only features count."""
 
     @abstractmethod
     def operation_class(self, core: Core, name: str, mnemonic: str) -> OperationClass:

@@ -51,12 +51,8 @@ class Isa(ABC):
     def executor_key(self) -> str:
         """A hash of the CPU or emulator that runs programs here."""
 
-    def placed_on(self, program: Program, core: Core | None) -> Program:
-        """The program with whatever `execute` needs to know of the core."""
-        return program
-
     @abstractmethod
-    def execute(self, program: Program) -> bytes:
+    def execute(self, program: Program, core: Core | None) -> bytes:
         """`bench_output` after one call."""
 
     @abstractmethod

@@ -32,10 +32,6 @@ def machine_key(core: Core | None) -> str:
     return cache.key(core.name, core.digest, core.llvm_cpu, tool, tracer)
 
 
-def execute(program: Program) -> bytes:
-    return isa_named(program.isa).execute(program)
-
-
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
     core = _required(core)
     trace = isa_named(program.isa).trace(program, core, fresh=fresh)

@@ -47,16 +47,12 @@ def _nop_rate(model: Core) -> int:
     return model.nop_rate or model.issue_width
 
 
-def execute(program: Program) -> bytes:
-    return process.execute(program)
-
-
 def measure(program: Program, _core: Core | None, _fresh: bool) -> Measurement:
     executable = build.build(program)
     model = host.core()
     width = _nop_rate(model) if model else _widest_seen()
     stores = model.quiet_stores if model else 0
-    check_output(program, execute(program))  # Only an untimed run shows its libraries.
+    check_output(program, process.execute(program))  # Only an untimed run shows its libraries.
     runs: list[tuple[Samples, int]] = []
     latencies: dict[int, int | None] = {}
     spent, turn = 0.0, 0

@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models import core as core_module
-from radixlab.models.core import Core, core_names, schema, vocabulary
-from radixlab.models.errors import UsageError
+from radixlab.models.core import Core, schema, vocabulary
 from radixlab.models.program import Program
 from radixlab.models.vmul import isa as vmul
 from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.interface.trace import Trace
-from radixlab.sim.measurement import Measurement
+from radixlab.sim.measurement import Measurement, required_core
 from radixlab.sim.pipeline import model
 from radixlab.sim.program import build, cache, idle
 
@@ -23,12 +22,8 @@ def version() -> str:
 
 
 def machine_key(core: Core | None) -> str:
-    core = _required(core)
+    core = required_core(core, "pipeline")
     return cache.key(core.name, core.digest, isa_named(core.isa).executor_key())
-
-
-def execute(program: Program) -> bytes:
-    return isa_named(program.isa).execute(program)
 
 
 def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
@@ -40,7 +35,7 @@ def trace_of(program: Program, core: Core, fresh: bool = False) -> Trace:
 
 
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
-    core = _required(core)
+    core = required_core(core, "pipeline")
     trace = isa_named(core.isa).trace(program, core, fresh=fresh)
     simulation = model.simulate(trace, core)
     return Measurement(
@@ -62,11 +57,3 @@ def statistics(simulation: model.Simulation, trace: Trace, core: Core) -> dict[s
         products = int(trace.counts() @ [each.mnemonic in names for each in trace.instructions])
         figures["multiplier_utilisation"] = products / simulation.cycles
     return figures
-
-
-def _required(core: Core | None) -> Core:
-    if core is None:
-        raise UsageError(
-            f"The pipeline engine needs a core. Choose from: {', '.join(core_names())}."
-        )
-    return core

@@ -12,7 +12,7 @@ from radixlab.models.errors import UsageError
 from radixlab.models.vmul import isa as vmul
 from radixlab.sim.interface.trace import Instruction, Trace, collector_paused
 from radixlab.sim.pipeline import _model
-from radixlab.sim.pipeline.tables import Fields, Tables, cache_config, port_mask, single, table
+from radixlab.sim.pipeline.tables import Fields, Tables, cache_config, port_mask, settings, table
 from radixlab.sim.pipeline.uops import input_latency, is_vector, is_vector_register, path_latency
 
 _timed_by = attrgetter(
@@ -30,18 +30,11 @@ def lower(trace: Trace, core: InOrderCore, *, times_unit: bool) -> Tables:
     for name in ("address", "length", "load_bytes", "store_bytes"):
         instructions[name] = [getattr(each, name) for each in trace.instructions]
     front, vector = core.front_end, core.vector
-    config = single(
+    config = settings(
         _model.InOrderConfig,
+        *(front, core.issue, core.memory, core.branches),
         register_count=len(packer.numbers),
-        width=core.issue.width,
-        write_back=core.issue.write_back,
-        store_to_load=core.memory.store_to_load,
-        fetch_bytes=front.fetch_bytes,
         fetch_queue=front.queue,
-        taken_penalty=front.taken_penalty,
-        mispredict_penalty=core.branches.mispredict_penalty,
-        history=core.branches.history,
-        return_stack=core.branches.return_stack,
         vector_queue=vector.queue if vector else 1,
         vector_width=vector.width if vector else 1,
         vector_delay=vector.delay if vector else 0,

@@ -25,7 +25,7 @@ from radixlab.sim.pipeline.tables import (
     Tables,
     cache_config,
     port_mask,
-    single,
+    settings,
     table,
 )
 from radixlab.sim.pipeline.uops import (
@@ -58,8 +58,7 @@ def lower(trace: Trace, core: OutOfOrderCore) -> Tables:
     stack_sync = packer.add_uops([sync], vector=False)
     packed = packer.pack(instructions, splits)
     packed["window_lines"] = lines
-    config = _configure(core)
-    config["stack_sync_uop"], config["register_count"] = stack_sync, packer.register_count
+    config = _configure(core, stack_sync, packer.register_count)
     return Tables(config, packed, table(_model.Uop, packer.uops), sequence)
 
 
@@ -286,26 +285,17 @@ class _Packer:
         )
 
 
-def _configure(core: OutOfOrderCore) -> Table:
+def _configure(core: OutOfOrderCore, stack_sync_uop: int, register_count: int) -> Table:
     front, memory, cache = core.front_end, core.memory, core.uop_cache
     queues = _queues(core)
     architectural = isa_named(core.isa).registers
-    return single(
+    return settings(
         _model.Config,
-        fetch_bytes=front.fetch_bytes,
-        predecode_width=front.predecode_width,
+        *(front, core.rename, core.retire, memory, core.branches),
+        stack_sync_uop=stack_sync_uop,
+        register_count=register_count,
         predecode_queue=max(front.predecode_queue, front.predecode_width),
-        decode_width=front.decode_width,
-        one_complex_decoder=front.one_complex_decoder,
-        prefetches_next_line=front.prefetches_next_line,
-        return_penalty=front.return_penalty,
         decoders=front.decoders or front.decode_width,
-        queue=front.queue,
-        taken_branches=front.taken_branches,
-        microcode_above=front.microcode_above,
-        microcode_penalty=front.microcode_penalty,
-        microcode_issues_alone=front.microcode_issues_alone,
-        microcode_needs_a_slot=front.microcode_needs_a_slot,
         uop_cache_width=cache.width if cache else 1,
         one_window_a_cycle=bool(cache and cache.one_window_a_cycle),
         uop_cache=(cache.sets, cache.ways, cache.window_bytes, cache.switch_penalty)
@@ -315,59 +305,29 @@ def _configure(core: OutOfOrderCore) -> Table:
         l1d=cache_config(core.l1d),
         rename_width=core.rename.width,
         vector_rename_width=core.rename.vector_width or core.rename.width,
-        dispatch_delay=core.rename.dispatch_delay,
-        move_slots=core.rename.move_slots,
-        integer_slots_linger=core.rename.integer_slots_linger,
         quota=sum(127 - most << 8 * k for k, most in enumerate(core.rename.limits.values())),
         retire_width=core.retire.width,
-        reorder_buffer=core.retire.reorder_buffer,
-        flag_registers=core.retire.flag_registers,
         integer_registers=core.retire.integer_registers - architectural,
         vector_registers=core.retire.vector_registers - architectural,
-        load_buffer=memory.load_buffer,
-        store_buffer=memory.store_buffer,
-        commits_per_cycle=memory.commits_per_cycle,
-        load_latency=memory.load_latency,
-        forward_latency=memory.forward_latency,
-        vector_forward_latency=memory.vector_forward_latency,
-        failed_forward_latency=memory.failed_forward_latency,
-        failed_forward_interval=memory.failed_forward_interval,
-        failed_forward_after_commit=memory.failed_forward_after_commit,
         vector_to_integer_latency=memory.vector_to_integer_latency or memory.vector_forward_latency,
-        split_load_penalty=memory.split_load_penalty,
         commit_bytes=memory.commit_bytes or 0,
-        renamed_stores=memory.renamed_stores,
-        mispredict_penalty=core.branches.mispredict_penalty,
-        history=core.branches.history,
-        long_history=core.branches.long_history,
-        return_stack=core.branches.return_stack,
         waiting_loads=memory.waiting_loads or memory.load_buffer + 1,
-        predicted_forwards=memory.predicted_forwards,
-        cautious_runs=memory.cautious_runs,
-        unknown_address_penalty=memory.unknown_address_penalty,
-        retries_loads=memory.retries_loads,
-        retry_delay=memory.retry_delay,
-        timely_forward_gain=memory.timely_forward_gain,
-        store_address_delay=memory.store_address_delay,
         scheduler_count=len(queues),
-        schedulers=list(table(_model.SchedulerConfig, queues)),
+        schedulers=queues,
     )
 
 
-def _queues(core: OutOfOrderCore) -> list[Fields]:
+def _queues(core: OutOfOrderCore) -> list[Table]:
     return [
-        {
-            "ports": port_mask(core, ports),
-            "size": each.size // len(each.split()),
-            "waiting_room": each.waiting_room // len(each.split()),
-            "binding": _model.BINDINGS[each.binding],
-            "full_penalty": each.full_penalty,
-            "release_delay": each.release_delay,
-            "imbalance": each.imbalance,
-            "result_conflict": _model.RESULT_CONFLICTS[each.result_conflict],
-            "patience": each.patience,
-            "yields_late": each.yields_late,
-        }
+        settings(
+            _model.SchedulerConfig,
+            each,
+            ports=port_mask(core, ports),
+            size=each.size // len(each.split()),
+            waiting_room=each.waiting_room // len(each.split()),
+            binding=_model.BINDINGS[each.binding],
+            result_conflict=_model.RESULT_CONFLICTS[each.result_conflict],
+        )
         for each in core.schedulers.values()
         for ports in each.split()
     ]

@@ -1,5 +1,6 @@
 """A trace and a core as the records that the C++ model reads."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radixlab.models.core import Core
-from radixlab.models.core.schema import Cache
+from radixlab.models.core.schema import Cache, Figures
 
 Table = NDArray[np.void]
 Fields = Mapping[str, Any]
@@ -41,8 +42,10 @@ def table(record: np.dtype[np.void], rows: Sequence[Fields]) -> Table:
     return packed
 
 
-def single(record: np.dtype[np.void], **fields: object) -> Table:
-    return table(record, [fields]).reshape(())
+def settings(record: np.dtype[np.void], *sources: Figures, **given: object) -> Table:
+    """One record. A field that is not given is the core file's key of that name in `sources`."""
+    known = ChainMap(given, *map(vars, sources))
+    return table(record, [{name: known[name] for name in record.names or ()} | given]).reshape(())
 
 
 def port_mask(core: Core, ports: tuple[str, ...]) -> int:

@@ -274,7 +274,7 @@ def link_bare(
 ) -> bytes:
     """As `link_static`, in `folder` and without the cache."""
     name, isa = program.name, program.isa
-    _write([Source(str(_MACROS), assembler.macros())], folder)
+    write([Source(str(_MACROS), assembler.macros())], folder)
 
     def shared(unit: str, *contents: str | bytes) -> bytes:
         return cache.remember(
@@ -283,7 +283,7 @@ def link_bare(
         )
 
     apart = [Source(f"radixlab.start/{source.name}", source.text) for source in startup]
-    objects = [shared(unit, *_contents(apart)) for unit in _write(apart, folder)]
+    objects = [shared(unit, *_contents(apart)) for unit in write(apart, folder)]
     objects += [*compile_program(program, folder), shared(str(LIBC / "runtime.c"))]
     files = linker_inputs(objects, program, folder)
     files += [str(_static_version(library)) for library in libraries(program)]
@@ -291,7 +291,7 @@ def link_bare(
 
 
 def compile_program(program: Program, folder: Path) -> Iterator[bytes]:
-    for number, unit in enumerate(_write(program.sources, folder)):
+    for number, unit in enumerate(write(program.sources, folder)):
         flags = [*program_flags(program.isa), *dependencies.compiler_flags(number)]
         yield compile_unit(program.name, program.isa, unit, folder, flags)
 
@@ -311,7 +311,7 @@ def _static_version(library: Path) -> Path:
     return archive
 
 
-def _write(sources: Sequence[Source], folder: Path) -> list[str]:
+def write(sources: Sequence[Source], folder: Path) -> list[str]:
     """Puts the sources in `folder`, and names those to compile."""
     for source in sources:
         path = folder / source.name

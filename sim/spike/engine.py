@@ -44,10 +44,6 @@ def machine_key(core: Core | None) -> str:
     return cache.key(launcher.key(), *((core.name, core.digest) if core else ()))
 
 
-def execute(program: Program) -> bytes:
-    return ISA.execute(program)
-
-
 def measure(program: Program, core: Core | None, fresh: bool) -> Measurement:
     features = core.features if core else ISA.executor_features(program)
     trace = tracer.trace(program, features, fresh=fresh)

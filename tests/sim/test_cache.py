@@ -19,7 +19,11 @@ def folder(tmp_path, monkeypatch):
 
 
 def python(code):
-    return [sys.executable, "-c", f"from radixlab.sim import cache\nA, B = {A!r}, {B!r}\n{code}"]
+    return [
+        sys.executable,
+        "-c",
+        f"from radixlab.sim.program import cache\nA, B = {A!r}, {B!r}\n{code}",
+    ]
 
 
 def test_keys_tell_apart_values_types_and_divisions():

@@ -1,7 +1,5 @@
 """RISC-V as the engines see it."""
 
-from dataclasses import replace
-
 from radixlab.models.core import Core
 from radixlab.models.errors import UsageError
 from radixlab.models.program import Program
@@ -41,12 +39,9 @@ class RiscV(Isa):
     def executor_features(self, program: Program) -> frozenset[str]:
         return program.features | launcher.EVERY_FEATURE
 
-    def placed_on(self, program: Program, core: Core | None) -> Program:
-        """Spike has to be told what machine to be."""
-        return replace(program, features=core.features if core else self.executor_features(program))
-
-    def execute(self, program: Program) -> bytes:
-        return script.execute(program, launcher.Machine.having(program.features))
+    def execute(self, program: Program, core: Core | None) -> bytes:
+        features = core.features if core else self.executor_features(program)
+        return script.execute(program, launcher.Machine.having(features))
 
     def trace(self, program: Program, core: Core, *, fresh: bool = False) -> Trace:
         return tracer.trace(program, core.features, fresh=fresh)

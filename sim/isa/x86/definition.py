@@ -1,5 +1,6 @@
 """x86-64 as the engines see it."""
 
+from radixlab.models.core import Core
 from radixlab.models.program import Program
 from radixlab.sim.interface.isa import Isa
 from radixlab.sim.interface.trace import Instruction, Trace
@@ -21,13 +22,15 @@ class X86(Isa):
 
     spell = staticmethod(host.spell)
     executor_key = staticmethod(tracer.host_key)
-    execute = staticmethod(process.execute)
     tracer_version = staticmethod(tracer.version)
     trace = staticmethod(tracer.trace)
     observer = staticmethod(observer)
 
     def executor_features(self, program: Program) -> frozenset[str]:
         return host.cpu().features
+
+    def execute(self, program: Program, core: Core | None) -> bytes:
+        return process.execute(program)
 
     def llvm_input(self, trace: Trace) -> tuple[str, str]:
         lines = [_for_llvm(instruction) for instruction in trace.instructions]

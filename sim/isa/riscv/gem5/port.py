@@ -7,6 +7,7 @@ from radixlab.models.core import Core, load_core
 from radixlab.models.program import Program
 from radixlab.sim.interface.gem5 import Gem5Port, OperationClass, described
 from radixlab.sim.isa.riscv.gem5.instructions import problems
+from radixlab.sim.isa.riscv.spike.launcher import EVERY_FEATURE
 
 _REPRESENTATIVES = {
     "IntAlu": "add",
@@ -55,8 +56,9 @@ class Port(Gem5Port):
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, {}
     problems = staticmethod(problems)
 
-    def any_core(self, program: Program) -> Core:
-        return load_core("x280").override({"features": program.features})
+    def untimed_core(self, program: Program, asked: Core | None) -> Core:
+        features = asked.features if asked else program.features | EVERY_FEATURE
+        return load_core("x280").override({"features": features})
 
     def operation_class(self, core: Core, name: str, mnemonic: str) -> OperationClass:
         element_bits = 32 if mnemonic.startswith(("vw", "vn")) else 64

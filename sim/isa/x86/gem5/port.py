@@ -50,7 +50,7 @@ class Port(Gem5Port):
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, _WAYS_OUT
     problems = staticmethod(problems)
 
-    def any_core(self, program: Program) -> Core:
+    def untimed_core(self, program: Program, asked: Core | None) -> Core:
         return load_core("sandybridge")
 
     def operation_class(self, core: Core, name: str, mnemonic: str) -> OperationClass:
