@@ -16,7 +16,7 @@ def extension(folder: str, name: str) -> Pybind11Extension:
         cxx_std=17,
         extra_compile_args=["-O3", "-Wall", "-Wextra"],
         # A module may carry its own C++ library, so it shares neither symbols nor state.
-        extra_link_args=["-Wl,--exclude-libs,ALL"] if sys.platform == "linux" else [],
+        extra_link_args=["-Wl,--exclude-libs,ALL", "-s"] if sys.platform == "linux" else [],
         define_macros=[("PYBIND11_COMPILER_TYPE", f'"{name}"')],
     )
 

@@ -33,12 +33,14 @@ class Tables:
 def table(record: np.dtype[np.void], rows: Sequence[Fields]) -> Table:
     """What a row leaves out is zero. A list fills the start of an array."""
     packed = np.zeros(len(rows), record)
-    for target, row in zip(packed, rows, strict=True):
-        for name, value in row.items():
-            if not isinstance(value, list):
-                target[name] = value
-            elif value:
-                target[name][: len(value)] = value
+    for name in set().union(*rows):
+        column = packed[name]
+        if column.ndim == 1:
+            column[:] = [row.get(name, 0) for row in rows]
+            continue
+        for array, row in zip(column, rows, strict=True):
+            if values := row.get(name):
+                array[: len(values)] = values
     return packed
 
 

@@ -13,6 +13,7 @@ from radixlab.models.program import Program, Source
 from radixlab.sim import engines
 from radixlab.sim.gem5 import engine, launcher, mapping, statistics
 from radixlab.sim.gem5.support import UnsupportedError
+from radixlab.sw import operations
 
 IDLE = Program("idle.c", (Source("idle.c", "char bench_output[1]; void bench(void) {}"),))
 SANDYBRIDGE = load_core("sandybridge")
@@ -119,8 +120,8 @@ def test_a_table_behind_the_code_is_not_taken_for_instructions():
 
 
 def test_avx_is_refused_before_any_code_is_generated(monkeypatch):
-    monkeypatch.setattr("radixlab.sw.operations.kinds.jobs.benchmark", None)
-    monkeypatch.setattr("radixlab.sw.operations.kinds.jobs.evaluation", None)
+    monkeypatch.setattr(type(operations.named("x25519")), "benchmark", None)
+    monkeypatch.setattr(type(operations.named("mul")), "evaluation", None)
     choice = {"backend": "avx", "core": "sandybridge", "engine": "gem5"}
     with pytest.raises(UnsupportedError, match=r"vpmuludq.*sse2"):
         radixlab.cycles("x25519", fresh=True, **choice)

@@ -189,7 +189,7 @@ def test_a_consumer_chains_on_the_first_beat_unless_it_gathers():
 def test_scalar_code_runs_ahead_until_the_vector_queue_is_full():
     code = [op("vadd.vv v1 v1 v1")] * 6 + [op("mul a0 a0 a0")] * 6
     assert cycles(code, X280) == 24
-    assert run(code, X280, vector__queue=1).cycles > 1.25 * cycles(code, X280)
+    assert run(code, X280, vector__queue=1).cycles > 1.25 * run(code, X280).cycles
 
 
 def test_vector_instructions_leave_the_queue_in_order():

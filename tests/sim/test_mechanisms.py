@@ -59,8 +59,7 @@ def test_one_full_queue_stops_groups_that_need_it_and_no_others():
         return cycles([*chain[0], out[0], *waiting, *chain[1], out[1], *waiting])
 
     add = op("lea", "r8", "rbx")
-    assert shadow([add]) > 300
-    assert shadow([add, *[MOVE] * 5]) < 220
+    assert shadow([add]) > 1.37 * shadow([add, *[MOVE] * 5])
 
 
 def test_chains_in_bursts_keep_out_of_each_other_s_way():

@@ -61,8 +61,8 @@ def test_an_edited_header_gives_a_new_figure(folder, isa, include):
 @both_isas
 def test_a_new_header_that_hides_another_or_was_asked_for(folder, isa, monkeypatch):
     first, second = folder / "absent" / "first", folder / "second"
-    flags = (*build._FLAGS[isa], "-isystem", str(first), "-isystem", str(second))
-    monkeypatch.setitem(build._FLAGS, isa, flags)
+    flags = (*build._COMMON, "-isystem", str(first), "-isystem", str(second))
+    monkeypatch.setattr(build, "_COMMON", flags)
     monkeypatch.setenv("RADIXLAB_CACHE", str(folder / "cache"))
     text = "#if __has_include(<new.h>)\n#define ANSWER 3\n#else\n#include <sub/a.h>\n#endif\n"
     for expected, header in enumerate((second / "sub/a.h", first / "sub/a.h", second / "new.h"), 1):
