@@ -1,7 +1,7 @@
 """How a core file's keys combine with those of the file that it extends.
 
-A shipped core may come to name more of its ports. A file that was written before that, and that
-removes a port or rewrites an instruction's uops, must still open.
+Tables merge key by key. A file that removes a port or rewrites an instruction's uops does not
+inherit what its parent says of the old ones, so it need not know where the parent names them.
 """
 
 from typing import Any
