@@ -6,7 +6,7 @@ WITH_TOOLS := PATH="$$PWD/$(BIN):$$PATH"
 INSTALL := $(WITH_TOOLS) CXX=clang++ CXXFLAGS=-O2 LDCXXSHARED='clang++ -shared -static-libstdc++' \
 	$(BIN)/python -m pip install --quiet --root-user-action=ignore -e
 
-.PHONY: setup experiment notebooks lab test lint bench record peers record-peers coverage waves
+.PHONY: setup experiment notebooks lab test test-all docs lint bench record peers record-peers coverage waves
 
 setup: .venv/.installed
 
@@ -21,7 +21,13 @@ lab: .venv/.lab
 	$(BIN)/jupyter lab --ip=127.0.0.1 lab
 
 test: setup
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
+
+test-all: setup
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+docs: setup
+	$(BIN)/python -m mkdocs build
 
 lint: setup
 	$(BIN)/ruff check
