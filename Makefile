@@ -6,7 +6,7 @@ WITH_TOOLS := PATH="$$PWD/$(BIN):$$PATH"
 INSTALL := $(WITH_TOOLS) CXX=clang++ CXXFLAGS=-O2 LDCXXSHARED='clang++ -shared -static-libstdc++' \
 	$(BIN)/python -m pip install --quiet --root-user-action=ignore -e
 
-.PHONY: setup experiment notebooks lab test test-all docs lint bench record peers record-peers coverage waves
+.PHONY: setup experiment notebooks lab test test-slow test-all docs lint bench record peers record-peers coverage waves
 
 setup: .venv/.installed
 
@@ -23,11 +23,14 @@ lab: .venv/.lab
 test: setup
 	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
+test-slow: setup
+	$(BIN)/python -m pytest -n auto --dist worksteal -m slow
+
 test-all: setup
 	$(BIN)/python -m pytest -n auto --dist worksteal
 
 docs: setup
-	$(BIN)/python -m mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/python -m mkdocs build
 
 lint: setup
 	$(BIN)/ruff check

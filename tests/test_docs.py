@@ -114,8 +114,8 @@ def test_repository_paths_exist(path):
     assert missing_paths(path) == []
 
 
-def check_command(line, names, whole=True):
-    """Checks what can be known without running it. Prose may leave out required arguments."""
+def check_command(line, names=None):
+    """The command and its flags exist. Given `names`, so do its values, and it must be complete."""
     words = shlex.split(line, comments=True)
     program, words = Path(words[0]).name, words[1 : words.index(">") if ">" in words else None]
     if program == "make":
@@ -130,7 +130,7 @@ def check_command(line, names, whole=True):
             command = command.commands[words.pop(0)]
         flags = {flag for parameter in command.params for flag in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, line
-        if whole and not hasattr(command, "commands"):
+        if names and not hasattr(command, "commands"):
             check_names(command.make_context(line, words).params, names)
 
 
@@ -140,7 +140,7 @@ def check_names(given, names):
         assert value in (None, "host", *names[f"{kind}s"]) or value.endswith(".toml"), value
     for table in given.get("names") or ():
         assert table in names["experiments"] or table.endswith(".toml"), table
-    Options.read(dict(pair.split("=") for pair in given.get("option") or ()))
+    Options.read(dict(pair.split("=") for pair in given.get("options") or ()))
 
 
 def check_python(text):
@@ -169,15 +169,15 @@ def test_commands_and_calls_name_what_exists(path, names):
     for block in blocks(path):
         assert block.language in ("sh", "python", "text", "c", "asm", "toml")
         if block.language == "sh":
-            for line, _ in lines_of(block):
-                check_command(line, names)
+            for line, runs in lines_of(block):
+                check_command(line, None if runs else names)
         elif block.language == "python":
             check_python(block.text)
         elif block.language != "text":
             assert block.saved_as, f"No command can use this:\n{block.text}"
     for span in spans(path):
         if span.startswith(("radixlab ", "make ", "python -m ")):
-            check_command(span, names, whole=False)
+            check_command(span)
 
 
 @pytest.mark.parametrize(
