@@ -25,7 +25,8 @@ theme:
 
 markdown_extensions:
   - tables
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true

@@ -254,7 +254,7 @@ def has_examples(page):
     "path", [*filter(has_examples, PAGES)], ids=lambda path: str(path.relative_to(ROOT))
 )
 def test_examples_run(path, shell, monkeypatch):
-    output, variables = None, {}
+    output = None
     for block in blocks(path):
         printed, output = output, None
         if block.saved_as:
@@ -267,7 +267,8 @@ def test_examples_run(path, shell, monkeypatch):
         elif block.language == "sh":
             output = "".join(shell(line) for line, runs in lines_of(block) if runs)
         elif block.language == "python" and not NOT_RUN.match(block.text):
-            exec(compile(block.text, str(path), "exec"), variables)
+            # A new interpreter, since an import may work only after others have run.
+            subprocess.run([sys.executable, "-c", block.text], check=True)
         elif block.language == "text" and printed is not None:
             assert shows(printed, block.text), printed
 

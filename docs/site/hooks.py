@@ -1,6 +1,5 @@
 """MkDocs hooks: the command and Python references, from the code, and copies of the notebooks."""
 
-import dataclasses
 import html
 import inspect
 import re
@@ -82,6 +81,10 @@ def _commands() -> Iterator[str]:
 
 
 def _type(annotation: object) -> str:
+    if typing.get_origin(annotation) is typing.Annotated:
+        return _type(typing.get_args(annotation)[0])
+    if typing.get_origin(annotation) is list:
+        return f"list[{_type(typing.get_args(annotation)[0])}]"
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
     return re.sub(r"\b(?:\w+\.)+(?=\w)", "", text)
 
@@ -131,12 +134,9 @@ def _classes(annotation: Any) -> Iterator[type]:
 
 def _members(result: type) -> Iterator[tuple[str, str, str | None]]:
     """The name, type and docstring of each public field, property and method."""
-    if dataclasses.is_dataclass(result):
-        fields = {each.name: each.type for each in dataclasses.fields(result)}
-    else:
-        fields = inspect.get_annotations(result)
+    ours = [each for each in reversed(result.__mro__) if each.__module__.startswith("radixlab")]
+    fields = {k: v for each in ours for k, v in inspect.get_annotations(each).items()}
     yield from ((name, _type(kind), None) for name, kind in fields.items() if name[0] != "_")
-    ours = (each for each in reversed(result.__mro__) if each.__module__.startswith("radixlab"))
     for name, member in {k: v for each in ours for k, v in vars(each).items()}.items():
         function = getattr(member, "fget", None) or getattr(member, "func", member)
         if name[0] != "_" and inspect.isfunction(function):
