@@ -17,6 +17,7 @@ from radixlab.models.core import checks, keys, schema, vocabulary
 from radixlab.models.core.inheritance import inherit
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.names import resolve
+from radixlab.models.table import Table
 from radixlab.models.toml_file import read_toml
 from radixlab.models.vmul import isa as vmul
 from radixlab.models.vmul.unit import Unit
@@ -60,7 +61,7 @@ class AttachedUnit(Unit, schema.Figures):
         return tuple(dict.fromkeys(self.port(each.pipe) for each in vmul.INSTRUCTIONS.values()))
 
 
-class Core(schema.Table):
+class Core(Table):
     """What every core has. A loaded one is an `OutOfOrderCore` or an `InOrderCore`."""
 
     format: Literal[1]

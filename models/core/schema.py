@@ -1,11 +1,10 @@
 """The tables of a core file. docs/cores.md explains each key."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from radixlab.models.errors import UsageError
-from radixlab.models.names import resolve
+from radixlab.models.table import Table
 
 
 def words(value: object) -> object:
@@ -22,21 +21,6 @@ Window = Annotated[int, Field(ge=4, le=4096, strict=True)]
 Registers = Annotated[int, Field(ge=48, le=4096, strict=True)]
 Cycles = Annotated[int, Field(ge=0, le=1000, strict=True)]
 Latency = Annotated[int, Field(ge=1, le=1000, strict=True)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spell_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        try:
-            spelled = {resolve(key, cls.model_fields, "key"): value for key, value in data.items()}
-        except UsageError as error:
-            raise ValueError(str(error)) from None
-        return spelled
 
 
 class Figures(Table):

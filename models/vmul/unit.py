@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from radixlab.models.core.schema import Table
+from radixlab.models.table import Table
 
 WHOLE_PRODUCT_BITS = 32
 
