@@ -61,7 +61,7 @@ coverage waves: setup
 	.bootstrap/bin/python toolchain/install.py .venv
 	touch $@
 
-.venv/.installed: .venv/.programs pyproject.toml $(wildcard sim/pipeline/cpp/*)
+.venv/.installed: .venv/.programs pyproject.toml setup.py $(shell find sim/pipeline/cpp sim/audit/cpp -type f)
 	$(INSTALL) '.[cluster,notebooks,dev]'
 	touch $@
 

@@ -1,1 +1,1 @@
-"""Other people's libraries as named kernels. docs/peers.md says how to add one."""
+"""Other people's libraries as named kernels. docs/guides/peers.md says how to add one."""

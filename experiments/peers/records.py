@@ -1,4 +1,4 @@
-"""Peers' simulated figures, kept for machines that lack the peers. docs/peers.md has the format."""
+"""Peers' simulated figures, kept for machines that lack the peers."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Results of real gem5 runs, kept for machines that have no gem5. docs/gem5.md has the format."""
+"""Results of real gem5 runs, kept for machines that have no gem5."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The tables of a core file. docs/cores.md explains each key."""
+"""The tables of a core file. docs/reference/core-files.md explains each key."""
 
 from typing import Annotated, Literal, Self
 

@@ -1,1 +1,4 @@
-"""What the unit costs, according to Yosys. docs/vmul-cost.md has the method and its limits."""
+"""What the unit costs, according to Yosys.
+
+docs/guides/vector-multiplier.md has the method and its limits.
+"""

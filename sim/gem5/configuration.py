@@ -11,7 +11,6 @@ import struct
 from pathlib import Path
 from typing import Any
 
-_CPU_PREFIXES = {"x86-64": "X86", "rv64": "Riscv"}
 _MARK = "m5_exit instruction encountered"
 _TICKS_PER_CYCLE = 1000
 # A call of so many instructions dwarfs the filling and draining of the pipeline.
@@ -54,14 +53,14 @@ def _minor_pool(gem5: Any, units: list[dict[str, Any]]) -> Any:
 
 
 def _cpu(gem5: Any, machine: dict[str, Any]) -> Any:
-    cpu = getattr(gem5, f"{_CPU_PREFIXES[machine['isa']]}{machine['model']}CPU")(**machine["cpu"])
+    cpu = getattr(gem5, f"{machine['prefix']}{machine['model']}CPU")(**machine["cpu"])
     if machine["model"] == "O3":
         cpu.fuPool = _o3_pool(gem5, machine["units"])
     else:
         cpu.executeFuncUnits = _minor_pool(gem5, machine["units"])
     cpu.branchPred = gem5.TournamentBP(ras=gem5.ReturnAddrStack(numEntries=machine["return_stack"]))
-    if machine["isa"] == "rv64":
-        cpu.isa = [gem5.RiscvISA(enable_rvv=bool(machine["vlen"]), vlen=machine["vlen"] or 128)]
+    if machine["isa"]:
+        cpu.isa = [getattr(gem5, f"{machine['prefix']}ISA")(**machine["isa"])]
     return cpu
 
 
@@ -136,11 +135,11 @@ def main() -> None:
     m5.disableAllListeners()
     result: dict[str, Any] = {
         "version": importlib.import_module("_m5.core").gem5Version,
-        "isas": [isa for isa, prefix in _CPU_PREFIXES.items() if hasattr(gem5, f"{prefix}O3CPU")],
+        "prefixes": [name.removesuffix("O3CPU") for name in dir(gem5) if name.endswith("O3CPU")],
     }
     if Path("job.json").exists():
         job = json.loads(Path("job.json").read_text())
-        if job["machine"]["isa"] in result["isas"]:
+        if job["machine"]["prefix"] in result["prefixes"]:
             try:
                 result["runs"] = _run(m5, gem5, job)
             except StoppedError as error:

@@ -113,7 +113,7 @@ def _simulate(
         "input": buffers.request(program, executable),
     }
     outcome = gem5.run(files, f"{program.name} with core '{core.name}'")
-    if core.isa not in outcome.result["isas"]:
+    if isa_named(core.isa).gem5.prefix not in outcome.result["prefixes"]:
         raise UnavailableError(
             f"{gem5.path} was built without {core.isa}. "
             f"Set {isa_named(core.isa).gem5.variable} to a gem5 that has it."

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models.errors import UnavailableError, UsageError
-from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.program import cache, tools
 
 CONFIGURATION = Path(__file__).with_name("configuration.py")
@@ -48,7 +48,8 @@ class Gem5:
 
     @property
     def isas(self) -> tuple[str, ...]:
-        return tuple(self._identity()["isas"])
+        prefixes = self._identity()["prefixes"]
+        return tuple(isa.name for isa in all_isas() if isa.gem5.prefix in prefixes)
 
     def _identity(self) -> Any:
         key = cache.key("identity", self.key, cache.code_digest(CONFIGURATION))

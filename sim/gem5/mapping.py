@@ -1,4 +1,4 @@
-"""A core file as the parameters of a gem5 CPU. docs/gem5.md has the same as a table.
+"""A core file as the parameters of a gem5 CPU. docs/explanation/gem5.md has the same as a table.
 
 The result is plain data, which configuration.py turns into gem5's objects. The constants here are
 gem5's own delays; tests read each figure that depends on one back with a microbenchmark.
@@ -28,9 +28,10 @@ def describe(core: Core) -> Parameters:
     else:
         assert isinstance(core, OutOfOrderCore)
         model, cpu, units = "O3", _o3(core), _o3_units(core, classes)
+    port = isa_named(core.isa).gem5
     return {
-        "isa": core.isa,
-        "vlen": core.vlen,
+        "prefix": port.prefix,
+        "isa": port.isa_parameters(core),
         "model": model,
         "cpu": cpu,
         "units": units,

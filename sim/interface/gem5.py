@@ -37,12 +37,17 @@ def described(core: Core, name: str, timing: Timing) -> OperationClass:
 
 class Gem5Port(ABC):
     variable: str  # of the environment: it names a gem5 for this instruction set alone
+    prefix: str  # of the names of its CPUs in gem5
     start: Path  # the assembly that goes with start.c
     halves_vectors: bool  # gem5 fuses nothing, and splits each 128-bit operation in two
     representatives: dict[str, str]  # the instruction whose figures each class takes
     # For each feature that a backend may need, a typical instruction and what is wrong with it.
     feature_gaps: dict[str, tuple[str, str]]
     ways_out: dict[str, str]  # by the reason
+
+    def isa_parameters(self, core: Core) -> dict[str, int]:
+        """Those of gem5's ISA object. With none, the CPU keeps its default."""
+        return {}
 
     @abstractmethod
     def untimed_core(self, program: Program, asked: Core | None) -> Core:

@@ -1,4 +1,4 @@
-"""Running llvm-mca on a trace. docs/engines.md gives the reason for each setting."""
+"""Running llvm-mca on a trace. docs/reference/engines.md gives the reason for each setting."""
 
 import re
 import subprocess

@@ -158,7 +158,7 @@ def test_amd64_51_inverts_by_fermat():
     assert result.statistics["code_paths"]["pow_amd64_51_fe25519_square"] > 5
 
 
-@pytest.mark.xfail(strict=True, reason="the models run it too fast: see docs/peers.md")
+@pytest.mark.xfail(strict=True, reason="the models run it too fast: see docs/guides/peers.md")
 @pytest.mark.parametrize(("core", "published"), [("sandybridge", 194_036), ("ivybridge", 182_708)])
 def test_amd64_51_takes_its_published_cycles(core, published):
     present(Choice.of("amd64-51", None))

@@ -7,6 +7,7 @@ from rich.console import Console
 
 import radixlab
 from radixlab.experiments import report
+from radixlab.experiments.report.shown import ShownTable
 from radixlab.experiments.sweep.table import Results
 from radixlab.experiments.table.results import Cell, Heading, Line, Table
 from radixlab.models.output import Folder
@@ -25,7 +26,7 @@ def table(name="demo", text="row", columns=2):
     }
     cells["c0"] = Cell(missing=f"{text} was too noisy")
     rows = [Line(label=text, kind="kernel", cells=cells)]
-    return Table(
+    return ShownTable(
         name=name, title=text, about=text, created="", radixlab="0", columns=headings, rows=rows
     )
 

@@ -86,7 +86,7 @@ def test_every_core_runs_its_multiplication(name):
     assert radixlab.cycles("mul", engine="gem5", **choice).origin == "run"
 
 
-# Table 2, except for the figures that docs/gem5.md lists as beyond gem5.
+# Table 2, except for the figures that docs/explanation/gem5.md lists as beyond gem5.
 @pytest.mark.parametrize(
     ("mnemonic", "per_cycle", "cycles"),
     [

@@ -39,8 +39,8 @@ def stand_in(tmp_path, monkeypatch):
     return install
 
 
-def answering(isas, output=""):
-    result = json.dumps({"version": "99.0", "isas": isas, "runs": []})
+def answering(prefixes, output=""):
+    result = json.dumps({"version": "99.0", "prefixes": prefixes, "runs": []})
     return f"echo '{result}' > result.json; printf '{output}' > output"
 
 
@@ -156,7 +156,7 @@ def test_the_most_particular_setting_names_the_binary(stand_in, monkeypatch, tmp
 
 
 def test_a_build_for_another_isa_is_named(stand_in):
-    stand_in(answering(["rv64"]))
+    stand_in(answering(["Riscv"]))
     assert launcher.find("rv64").version == "99.0"
     assert launcher.find("x86-64") is None
     with pytest.raises(UnavailableError, match=r"without x86-64.*GEM5_X86"):
@@ -164,13 +164,13 @@ def test_a_build_for_another_isa_is_named(stand_in):
 
 
 def test_listeners_are_switched_off(stand_in, tmp_path):
-    stand_in(f'echo "$@" > "{tmp_path}/arguments"; {answering(["x86-64"])}')
+    stand_in(f'echo "$@" > "{tmp_path}/arguments"; {answering(["X86"])}')
     engines.execute(IDLE, engine="gem5")
     assert "--listener-mode=off" in (tmp_path / "arguments").read_text().split()
 
 
 def test_an_output_that_differs_from_the_hardwares_is_an_error(stand_in):
-    stand_in(answering(["x86-64"], output="x"))
+    stand_in(answering(["X86"], output="x"))
     with pytest.raises(WrongResultError, match="On gem5"):
         engines.measure(IDLE, SANDYBRIDGE, "gem5")
 

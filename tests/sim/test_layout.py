@@ -11,8 +11,6 @@ from radixlab.models.core import core_names, load_core
 from radixlab.sim.interface.isa import all_isas, isa_named
 
 SIM = Path(sim.__file__).parent
-# gem5 runs this script in its own Python, where no `Isa` can be imported.
-RUN_BY_GEM5 = SIM / "gem5" / "configuration.py"
 
 
 @pytest.mark.parametrize("isa", all_isas(), ids=lambda isa: isa.name)
@@ -25,7 +23,7 @@ def test_only_its_own_folder_spells_the_name_of_an_instruction_set(isa):
         if isinstance(node, ast.Constant) and node.value in (isa.name, isa.toolchain.elf_machine)
     }
     assert own / "definition.py" in spelling
-    assert {path for path in spelling if not path.is_relative_to(own)} == {RUN_BY_GEM5}
+    assert {path for path in spelling if not path.is_relative_to(own)} == set()
 
 
 def test_every_core_has_an_instruction_set_whose_default_cores_are_its_own():

@@ -1,4 +1,4 @@
-"""What the notebooks need besides the commands' functions. docs/teaching.md lists it."""
+"""What the notebooks need besides the commands' functions. docs/guides/teach.md lists it."""
 
 from radixlab.course import plots
 from radixlab.course.element import Element

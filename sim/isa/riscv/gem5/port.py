@@ -51,10 +51,14 @@ _FEATURE_GAPS = {"xvmul": ("vm.mul", "it has no model of the vmul unit")}
 
 class Port(Gem5Port):
     variable = "GEM5_RISCV"
+    prefix = "Riscv"
     start = Path(__file__).with_name("riscv.S")
     halves_vectors = False
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, {}
     problems = staticmethod(problems)
+
+    def isa_parameters(self, core: Core) -> dict[str, int]:
+        return {"enable_rvv": bool(core.vlen), "vlen": core.vlen or 128}
 
     def untimed_core(self, program: Program, asked: Core | None) -> Core:
         features = asked.features if asked else program.features | EVERY_FEATURE

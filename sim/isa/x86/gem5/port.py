@@ -45,6 +45,7 @@ _WAYS_OUT = {
 
 class Port(Gem5Port):
     variable = "GEM5_X86"
+    prefix = "X86"
     start = Path(__file__).with_name("x86.S")
     halves_vectors = True
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, _WAYS_OUT
