@@ -1,1 +1,1 @@
-"""Whether the branches and addresses of a program depend on its secret: see docs/explanation/audit.md."""
+"""Whether the branches and addresses of a program depend on its secret."""

@@ -6,6 +6,7 @@ import pytest
 import radixlab
 from radixlab.experiments import runner
 from radixlab.experiments.table import cells, definition
+from radixlab.experiments.table.results import Table
 from radixlab.models import core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.sim import engines
@@ -62,7 +63,7 @@ def test_shipped_tables_name_only_what_exists(name):
 
 
 def test_the_documented_example_is_valid(write):
-    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/write-an-experiment.md").read_text()
     example = re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
     assert runner.Experiment.read(write(example)).definition.title == "Carry chains"
 
@@ -121,8 +122,9 @@ def test_a_first_run_on_a_noisy_machine_stops_trying(write, timings, monkeypatch
 
 
 def test_full_adds_the_large_grids(monkeypatch):
-    monkeypatch.setattr(runner.Runner, "run", lambda _, experiment: experiment.name)
-    usual, full = radixlab.experiment(), radixlab.experiment(full=True)
+    blank = dict.fromkeys(("title", "about", "created", "radixlab"), "") | {"columns": [], "rows": []}
+    monkeypatch.setattr(runner.Runner, "run", lambda _, each: Table(name=each.name, **blank))
+    usual, full = ([table.name for table in radixlab.experiment(full=x)] for x in (False, True))
     assert "vmul-grid" not in usual
     assert sorted(full) == definition.names()
 

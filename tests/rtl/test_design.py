@@ -10,7 +10,7 @@ from radixlab.models.vmul.unit import Unit
 from radixlab.rtl import design, lint
 from radixlab.sim.program import tools
 
-PAGE = (Path(__file__).parents[2] / "docs" / "vmul.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/vmul.md").read_text(encoding="utf-8")
 
 
 def yosys(unit, folder, script):
