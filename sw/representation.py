@@ -9,6 +9,7 @@ from radixlab.sw.backends import BACKENDS
 from radixlab.sw.fields.base import Field
 from radixlab.sw.fields.reductions import FIELDS
 from radixlab.sw.ir.builder import Builder
+from radixlab.sw.ir.numbers import words_for
 from radixlab.sw.machine.target import Target
 from radixlab.sw.options import Options
 
@@ -38,6 +39,11 @@ class KernelSpec:
     def factor(self) -> int:
         """Limbs hold a value times this. It is R in Montgomery form, and else 1."""
         return self._field_type.factor_of(self.radix)
+
+    @property
+    def words(self) -> int:
+        """How many a number below p takes."""
+        return words_for(self.prime.value)
 
     def limbs_of(self, value: int) -> list[int]:
         """Of the least residue, for integer limbs."""

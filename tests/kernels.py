@@ -8,8 +8,8 @@ import pytest
 from hypothesis import strategies as st
 
 from radixlab.models.core import load_core
-from radixlab.models.errors import UnavailableError
 from radixlab.sim.engines import execute
+from radixlab.sim.isa.x86 import host
 from radixlab.sw.backends import BACKENDS
 from radixlab.sw.kernels.choosing import choose
 from radixlab.sw.operations import OPERATIONS
@@ -30,11 +30,15 @@ def spec_of(backend, form=None, prime=None, limbs=None, **options):
     return choose(backend, prime, limbs, form, options, core_for(backend))
 
 
+def skip_unless_the_host_has(features):
+    if missing := host.spell(features) - host.cpu().features:
+        pytest.skip(f"This CPU lacks {', '.join(sorted(missing))}.")
+
+
 def run(program, backend, core=None):
-    try:
-        return execute(program, core or core_for(backend))
-    except UnavailableError as reason:
-        pytest.skip(str(reason))
+    if program.isa == "x86-64":
+        skip_unless_the_host_has(program.features)
+    return execute(program, core or core_for(backend))
 
 
 def sources_of(names, spec, core):

@@ -11,7 +11,7 @@ import leftovers
 import pytest
 from elftools.dwarf.callframe import FDE
 from elftools.elf.elffile import ELFFile
-from kernels import core_for, rfc7748_vectors, spec_of
+from kernels import core_for, rfc7748_vectors, skip_unless_the_host_has, spec_of
 
 import radixlab
 from radixlab.api import archive
@@ -19,7 +19,7 @@ from radixlab.experiments.request.kernel import KernelRequest
 from radixlab.experiments.upkeep.bench_wiping import unwiped
 from radixlab.models import wiping
 from radixlab.models.core import load_core
-from radixlab.models.errors import ProofError, UnavailableError
+from radixlab.models.errors import ProofError
 from radixlab.models.program import Program, Source
 from radixlab.models.vmul.isa import INSTRUCTIONS
 from radixlab.sim import engines
@@ -40,10 +40,7 @@ void bench(void) { radixlab_x25519(bench_output, bench_input, bench_input + 32);
 @cache
 def library(backend=None, prime=None):
     if backend and BACKENDS[backend].isa == "x86-64":
-        try:
-            host.require(backend, BACKENDS[backend].features)
-        except UnavailableError as reason:
-            pytest.skip(str(reason))
+        skip_unless_the_host_has(BACKENDS[backend].features)
     return archive.library(KernelRequest(backend, prime), backend and core_for(backend).name)
 
 
@@ -154,7 +151,7 @@ def test_two_fields_in_one_program(tmp_path):
     specs = {name: spec_of(backend, prime=prime) for name, prime in primes.items()}
     for name, spec in specs.items():
         files = library(backend, primes[name])
-        assert "limbs.h" not in files
+        assert "x25519.c" not in files
         written(files, tmp_path / name)
         (tmp_path / f"{name}.c").write_text(PRODUCT.format(folder=name, backend=backend))
         f, g = (", ".join(map(hex, spec.limbs_of(x))) for x in (3**160, 5**110))

@@ -80,6 +80,9 @@ def _vmul_ladder(options: Options) -> dict[str, str]:
 _SCALAR_FORMS = ("unsaturated", "saturated", "preshifted")
 _SATURATED_FIRST = ("saturated", "unsaturated", "preshifted")
 
+# By instruction set: the scalar backend that every core can execute.
+PLAIN_BACKENDS = {"x86-64": "x64", "rv64": "rv64"}
+
 # Without --backend, a core gets the one that its file names, or else the last that it can execute.
 BACKENDS = {
     "x87": Backend("80-bit floating point on x87's stack", lambda _: X87()),

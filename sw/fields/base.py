@@ -48,6 +48,13 @@ class Placement:
     words: int = 1
     # For limbs that are doubles: each one's weight, which is part of its value.
     exponents: tuple[int, ...] = ()
+    # It is a plain number in 64-bit words, whatever the field's radix.
+    is_number: bool = False
+
+    def limb_names(self, field: "Field") -> list[str]:
+        if self.is_number:
+            return [f"{self.name}{at * WORD_BITS}" for at in range(len(self.positions))]
+        return [field.limb_name(self.name, limb) for limb in range(len(self.positions))]
 
     def write(self, area: list[int], limbs: Sequence[int]) -> None:
         if self.exponents:

@@ -82,6 +82,28 @@ def whole(words: Sequence[Value], fact: Fact) -> Number:
     return Number([*lower, top], fact._replace(name=words[0].fact().name))
 
 
+def by_cases(words: Sequence[Value], bit: Fact, if_clear: Fact, if_set: Fact) -> Number:
+    """The rule of cases: for each value of an unknown bit, the number is a witness plus a constant.
+    So it is at most the larger of the witnesses' bounds, each plus its constant."""
+    match list(bit.poly.terms.items()):
+        case [((variable,), 1)] if (bit.low, bit.high) == (0, 1):
+            pass
+        case _:
+            raise ProofError(f"{bit.name} is not an unknown bit")
+    fact, cases, highs = Number.of(words).fact, [], []
+    for value, witness in enumerate((if_clear, if_set)):
+        cases.append(fact.poly.given(variable, value))
+        gap = (cases[-1] - witness.poly.given(variable, value)).terms
+        if gap.keys() - {()}:
+            raise ProofError(f"{fact.name} has no known bound where {bit.name} is {value}")
+        highs.append(witness.high + gap.get((), 0))
+    # It has the same values, and no square of the bit to hide a congruence.
+    poly = cases[0] + bit.poly * (cases[1] - cases[0])
+    first = words[0].fact()
+    lowest = Value(words[0].registers, (first._replace(poly=first.poly + poly - fact.poly),))
+    return whole([lowest, *words[1:]], fact._replace(high=min(fact.high, max(highs)), poly=poly))
+
+
 def _fragments(number: Number, start: int, end: int, to: int = 0) -> list[tuple[int, _Fragment]]:
     """Bits `start` up to `end`, moved to bit `to`: each part, and the word that it lands in."""
     parts, end = [], min(end, len(number.words) * WORD_BITS)

@@ -64,6 +64,14 @@ class Poly:
                 Poly._collect(terms, ((m, k * factor) for m, k in definition.terms.items()))
         return Poly(terms)
 
+    def given(self, variable: int, value: int) -> "Poly":
+        """What it is where that variable has this value."""
+        terms = (
+            (tuple(v for v in m if v != variable), k * value ** m.count(variable))
+            for m, k in self.terms.items()
+        )
+        return Poly._collect({}, terms)
+
     def is_multiple_of(self, modulus: int) -> bool:
         """True if every coefficient is, which holds it for every value of the variables."""
         return all(coefficient % modulus == 0 for coefficient in self.terms.values())

@@ -69,9 +69,14 @@ def with_carry(
     return Value((word,), (fact,)), Value((out,), (bit,))
 
 
+def carry_mask(ir: Builder, carry: Value) -> Value:
+    """The carry as a choice for `select`."""
+    return Value(ir.emit("carry_mask", carry.registers, note=f"-{carry.fact().name}"), carry.facts)
+
+
 def if_carry(ir: Builder, carry: Value, number: int) -> list[Value]:
     """The words of `number` if the carry is set, else zeros."""
-    mask = Value(ir.emit("carry_mask", carry.registers, note=f"-{carry.fact().name}"), carry.facts)
+    mask = carry_mask(ir, carry)
     shifts = range(0, number.bit_length(), WORD_BITS)
     zero, digits = ir.constant(0), ((number >> at) % WORD for at in shifts)
     return [ir.select(mask, zero, ir.constant(digit)) if digit else zero for digit in digits]

@@ -35,6 +35,8 @@ class Definition:
     serves: Callable[[KernelSpec], bool]
     claim: str = STEPWISE
     needs_carries: bool = True
+    # radixlab.h declares it.
+    public: bool = True
 
     def proved(self, spec: KernelSpec) -> Kernel:
         if self.needs_carries and not spec.options.on("carries"):

@@ -1,6 +1,6 @@
 """The kernels that protocols are made of, by name."""
 
-from radixlab.sw.kernels import edwards_points, field, lookup, steps, weierstrass_points
+from radixlab.sw.kernels import codecs, edwards_points, field, lookup, steps, weierstrass_points
 from radixlab.sw.kernels.base import Kernel
 from radixlab.sw.representation import KernelSpec
 
@@ -12,6 +12,8 @@ KERNELS = {
         *weierstrass_points.DEFINITIONS,
         *steps.DEFINITIONS,
         lookup.LOOKUP,
+        codecs.FROM_WORDS,
+        codecs.TO_WORDS,
     )
 }
 

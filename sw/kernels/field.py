@@ -105,10 +105,10 @@ def of_formula(name: str, operands: Sequence[str], formula: Callable[..., Elemen
         field.store("h", [result._replace(name="h")], field.tight)
         return finished(field, spec, name, ("h", *operands), may_alias=True)
 
-    return Definition(name, make, _has_carries)
+    return Definition(name, make, has_carries)
 
 
-def _has_carries(spec: KernelSpec) -> bool:
+def has_carries(spec: KernelSpec) -> bool:
     return spec.options.on("carries")
 
 
@@ -116,7 +116,7 @@ def _basic(name: str, claim: str, needs_carries: bool) -> Definition:
     return Definition(
         name,
         lambda spec: _field_operation(name, spec, loose_bounds(spec), elements_per_call(spec)),
-        _has_carries if needs_carries else lambda _: True,
+        has_carries if needs_carries else lambda _: True,
         claim,
         needs_carries,
     )
@@ -131,7 +131,7 @@ SQUARE = _basic("square", "h ≡ f²", needs_carries=False)
 ADD = _basic("add", "h ≡ f + g", needs_carries=True)
 SUB = _basic("sub", "h ≡ f − g", needs_carries=True)
 LADDER_STEP = Definition(
-    "ladder-step", _ladder_step, lambda spec: _has_carries(spec) and has_small_a24(spec)
+    "ladder-step", _ladder_step, lambda spec: has_carries(spec) and has_small_a24(spec)
 )
 # A representation is accepted only if these prove.
 BASIC = (MUL, SQUARE, ADD, SUB, LADDER_STEP)

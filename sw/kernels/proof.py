@@ -44,13 +44,11 @@ def _report(definition: Definition, spec: KernelSpec) -> OperationProof:
     proved, field = definition.proved(spec), spec.new_field()
     outputs = proved.outputs
     room = field.ir.datapath.multiplier_bits
-    if not spec.options.on("carries"):
-        room = field.ir.datapath.mantissa_bits or WORD_BITS * outputs[0].words
+    if outputs[0].is_number or not spec.options.on("carries"):
+        room = proved.routine.datapath.mantissa_bits or WORD_BITS * outputs[0].words
     limbs = (
-        LimbBound(
-            field.limb_name(output.name, limb), low, high, room - max(high, -low).bit_length()
-        )
+        LimbBound(name, low, high, room - max(high, -low).bit_length())
         for output in (outputs if definition.name in STEPS else outputs[:1])
-        for limb, (low, high) in enumerate(output.bounds)
+        for name, (low, high) in zip(output.limb_names(field), output.bounds, strict=True)
     )
     return OperationProof(definition.name, definition.claim, tuple(limbs), proved.extra_carries)

@@ -116,7 +116,7 @@ def _library(
         declarations += files.declarations
         symbols = {name: name + suffix for name in names_in("".join(files.declarations))}
         if not part.name:
-            functions += files.functions.values()
+            functions += files.public_functions
             declarations.append(_WIPE_DECLARATION)
             sources += _wiping_for_limbs(files, suffix, symbols)
         for name, symbol in symbols.items():
@@ -153,11 +153,12 @@ def _library(
 def _wiping_for_limbs(files: Sources, suffix: str, symbols: dict[str, str]) -> Iterator[Source]:
     """Adds the functions on limbs, and the one that clears up after them, to `symbols`."""
     reach = f"{_WIPE}_reach{suffix}"
-    callees = [name + suffix for name in files.functions]
+    names = [function.name for function in files.public_functions]
+    callees = [name + suffix for name in names]
     yield render(f"{files.core.isa}/reach.s", "reach.s", name=reach, callees=callees)
     yield files.wiping(_WIPE, reach, suffix, returns=False)
     symbols[_WIPE] = _WIPE + suffix
-    for name in files.functions:
+    for name in names:
         symbols[name] = name + suffix
         if name.endswith("_invert"):
             yield files.wiping(f"{name}_wiped", symbols[name], suffix, returns=False)

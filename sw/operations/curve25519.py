@@ -6,15 +6,14 @@ from radixlab.models.prime import P25519
 from radixlab.models.reference import ed25519
 from radixlab.models.reference.curve25519 import A24, x25519
 from radixlab.sw.fields.inversion import root_chain
-from radixlab.sw.kernels.catalogue import proved_kernel
 from radixlab.sw.kernels.choosing import serial_of
 from radixlab.sw.operations.kinds import schemes
 from radixlab.sw.operations.kinds.protocol import BY_TABLE, VERIFYING, Curve
 from radixlab.sw.protocols import base_tables, edwards
 from radixlab.sw.protocols.edwards import fixed_base_bytes, verification_bytes
-from radixlab.sw.protocols.ladder_keys import LadderKeys
-from radixlab.sw.protocols.parts import add_inversion, prefixes, true_word
-from radixlab.sw.protocols.sources import Sources, layout, words
+from radixlab.sw.protocols.parts import prefixes
+from radixlab.sw.protocols.rfc7748 import Ladders
+from radixlab.sw.protocols.sources import Sources
 from radixlab.sw.representation import KernelSpec
 
 
@@ -32,43 +31,17 @@ def _unless_integers(spec: KernelSpec) -> str | None:
 
 CURVE25519 = Curve("Curve25519", P25519, A24, _unless_plain)
 EDWARDS25519 = replace(CURVE25519, refusal=_unless_integers)
-_LADDER_KEYS = LadderKeys("x25519", base_x=9, lowest_bit=3, top_bit=254)
-
-
-def _x25519(files: Sources, spec: KernelSpec) -> None:
-    serial = serial_of(spec)
-    step, mul = files.add_kernel("ladder-step", spec), proved_kernel("mul", serial)
-    add_inversion(files, serial)
-    assert step.prepare
-    sizes = {name: words(step.routine, name) for name in ("state", "swap")}
-    sizes |= {name: words(step.prepare, name) for name in ("table", "x1")}
-    floats = bool(step.routine.datapath.mantissa_bits)
-    files.add_file("words.h", "limbs.h", *["floats.h"] * floats)
-    layouts = {p.name: layout(p, spec) for p in step.inputs}
-    files.add_template(
-        "x25519.c",
-        floats=floats,
-        masks_ahead=spec.options["ladder"] == "butterfly",
-        true_word=hex(true_word(step.routine.datapath)),
-        layouts=layouts | {"serial": layout(mul.inputs[0], serial)},
-        words=sizes | {"serial": words(mul.routine, "h")},
-        **prefixes(spec),
-    )
-
-
-def _points(files: Sources, spec: KernelSpec) -> None:
-    files.add_file("limbs.h")
-    edwards.add_points(files, spec, "ed25519.h")
+_LADDERS = Ladders("x25519", base_x=9, lowest_bit=3, top_bit=254)
 
 
 def _fixed_base(files: Sources, spec: KernelSpec) -> None:
-    _points(files, spec)
+    edwards.add_points(files, spec, "ed25519.h")
     edwards.add_fixed_base(files, spec, "ed25519.h")
 
 
 def _x25519_keygen(files: Sources, spec: KernelSpec) -> None:
     if spec.options["fixed-base"] == "ladder":
-        _LADDER_KEYS.recipe(files, spec)
+        _LADDERS.public_key(files, spec)
     else:
         _fixed_base(files, spec)
         files.add_template("x25519_keygen.c")
@@ -76,7 +49,7 @@ def _x25519_keygen(files: Sources, spec: KernelSpec) -> None:
 
 def _keygen_bytes(spec: KernelSpec) -> tuple[int, int]:
     by_ladder = spec.options["fixed-base"] == "ladder"
-    return _LADDER_KEYS.table_bytes(spec) if by_ladder else fixed_base_bytes(spec)
+    return _LADDERS.table_bytes(spec) if by_ladder else fixed_base_bytes(spec)
 
 
 def _sign(files: Sources, spec: KernelSpec) -> None:
@@ -86,7 +59,7 @@ def _sign(files: Sources, spec: KernelSpec) -> None:
 
 
 def _verify(files: Sources, spec: KernelSpec) -> None:
-    _points(files, spec)
+    edwards.add_points(files, spec, "ed25519.h")
     serial = serial_of(spec)
     files.add_power("root_power", "The power (p - 5) / 8.", root_chain(), serial)
     files.add_template("sha512.c", **base_tables.sha512_constants())
@@ -134,7 +107,7 @@ _SIGNING = {
 _NAME_AND_SIZE = "radixlab_ed25519", 32
 OPERATIONS = (
     schemes.shared_secret("radixlab_x25519", 32, x25519)(
-        name="x25519", curve=CURVE25519, recipe=_x25519, declaration=_X25519
+        name="x25519", curve=CURVE25519, recipe=_LADDERS.shared_secret, declaration=_X25519
     ),
     schemes.public_key("radixlab_x25519_keygen", 32, lambda scalar: x25519(scalar, _BASE_POINT))(
         name="x25519-keygen",

@@ -10,7 +10,8 @@ from radixlab.sw.kernels.field import elements_per_call
 from radixlab.sw.operations.kinds import schemes
 from radixlab.sw.operations.kinds.protocol import BY_TABLE, VERIFYING, Curve
 from radixlab.sw.protocols import base_tables, edwards
-from radixlab.sw.protocols.parts import add_conversions, coding, prefixes
+from radixlab.sw.protocols.parts import prefixes
+from radixlab.sw.protocols.places import Place
 from radixlab.sw.protocols.sources import Sources, words
 from radixlab.sw.representation import KernelSpec
 
@@ -25,16 +26,10 @@ EDWARDS448 = Curve("Ed448", P448, refusal=_unless_integers)
 
 
 def _shared(files: Sources, spec: KernelSpec) -> None:
-    serial, point = serial_of(spec), proved_kernel("point-double", spec).inputs
-    add_conversions(files, spec)
+    neutral = base_tables.laid_out(spec, proved_kernel("point-double", spec).inputs, NEUTRAL)
     files.add_file("shake256.h")
     files.add_template("shake256.c", **base_tables.keccak_constants())
-    edwards.add_points(
-        *(files, spec, "ed448.h"),
-        neutral=base_tables.laid_out(spec, point, NEUTRAL),
-        point_codings=[coding(placement, spec) for placement in point],
-        serial_coding=coding(proved_kernel("mul", serial).inputs[0], serial),
-    )
+    edwards.add_points(files, spec, "ed448.h", neutral=neutral)
 
 
 def _sign(files: Sources, spec: KernelSpec) -> None:
@@ -59,7 +54,7 @@ def _verify(files: Sources, spec: KernelSpec) -> None:
     files.add_template(
         "ed448_verify.c",
         constants={name: serial.limbs_of(value) for name, value in constants.items()},
-        lane_codings=[coding(lane, roots) for lane in square.inputs[:2] if paired],
+        lanes=[Place(files, roots, lane) for lane in square.outputs[:2] if paired],
         lanes_words=words(square.routine, "h"),
         montgomery=spec.factor != 1,
         # The image of B is four times the twisted curve's base point.

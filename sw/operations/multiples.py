@@ -19,9 +19,8 @@ from radixlab.sw.operations.kinds.base import (
     Workload,
     bench_on_words,
 )
-from radixlab.sw.protocols.parts import number_words
 from radixlab.sw.protocols.sources import Sources
-from radixlab.sw.protocols.walks import Argument, Walk, add_walk
+from radixlab.sw.protocols.walks import Argument, Walk, add_walk, unless_integer_limbs
 from radixlab.sw.representation import KernelSpec
 
 # What the C function returns.
@@ -45,6 +44,8 @@ class _Multiple(Operation):
     def add_sources(self, files: Sources, spec: KernelSpec) -> None:
         if int(spec.options["a24"]) % spec.prime.value < 2:
             raise UsageError(f"a24 is 0 or 1 modulo {spec.prime.brief}, so the curve is singular.")
+        if fault := unless_integer_limbs(spec):
+            raise UsageError(fault)
         steps, name = self._steps(spec), self.name.replace("-", "_")
         parameters = "uint64_t *result, const uint64_t *numbers"
         meaning = f"The x of 3^{steps} P, from that of P."
@@ -54,14 +55,14 @@ class _Multiple(Operation):
         walk = self.walk(steps)
         add_walk(files, spec, walk, "multiple.c", name, meaning=meaning, parameters=parameters)
         signature = f"int radixlab_{name}({parameters})"
-        remark = _REMARK.format(meaning=meaning, words=number_words(spec), signature=signature)
+        remark = _REMARK.format(meaning=meaning, words=spec.words, signature=signature)
         files.declarations[remark] = self.wipes
 
     def program(self, spec: KernelSpec, core: Core, numbers: Sequence[int]) -> Program:
         """The word after the result gets the return value."""
         inputs = "bench_input, " * self._has_scalar + "bench_secret"
         function = f"radixlab_{self.name.replace('-', '_')}"
-        call = f"bench_output[{number_words(spec)}] = {function}(bench_output, {inputs})"
+        call = f"bench_output[{spec.words}] = {function}(bench_output, {inputs})"
         work = self._workload(spec, numbers)
         return self._program(bench_on_words(call, work), spec, core, work)
 
@@ -96,7 +97,7 @@ class _Multiple(Operation):
         )
 
     def _workload(self, spec: KernelSpec, numbers: Sequence[int]) -> Workload:
-        steps, p, size = self._steps(spec), spec.prime.value, 8 * number_words(spec)
+        steps, p, size = self._steps(spec), spec.prime.value, 8 * spec.words
         x, z = self.reference(steps, int(spec.options["a24"]), p, *numbers)
         outcome = _FINITE if z % p else _INFINITY if x % p else _NO_POINT
         *public, secret = ((each % p).to_bytes(size, "little") for each in numbers)

@@ -8,7 +8,8 @@ from radixlab.sw.kernels.lookup import Table
 from radixlab.sw.protocols import base_tables
 from radixlab.sw.protocols.base_tables import GROUPS
 from radixlab.sw.protocols.parts import add_inversion, prefixes
-from radixlab.sw.protocols.sources import Sources, layout, words
+from radixlab.sw.protocols.places import Place, add_numbers
+from radixlab.sw.protocols.sources import Sources, words
 from radixlab.sw.representation import KernelSpec
 
 
@@ -21,13 +22,13 @@ def add_points(files: Sources, spec: KernelSpec, header: str, **values: object) 
     for operation in ("add", "sub"):
         files.add_kernel(operation, serial)
     mul = proved_kernel("mul", serial)
-    files.add_file("words.h")
+    add_numbers(files, spec)
     files.add_template("order.h", **base_tables.order_constants(group.order))
     files.add_template(
         header,
-        point=[layout(p, spec) for p in double.inputs],
+        point=[Place(files, spec, each) for each in double.inputs],
         point_words=words(double.routine, "point"),
-        serial=layout(mul.inputs[0], serial),
+        serial=Place(files, serial, mul.inputs[0]),
         serial_words=words(mul.routine, "h"),
         twice_d=base_tables.laid_out(spec, addend.inputs[:1], [2 * group.curve.d]),
         **prefixes(spec),

@@ -24,14 +24,8 @@ from radixlab.sw.machine.compiler import compile_routine
 from radixlab.sw.machine.target import PHASE_MARK
 from radixlab.sw.representation import KernelSpec
 
-# A `struct layout`: the limbs' offsets, and the words that they lie in.
-Layout = tuple[Sequence[int], Sequence[int]]
 # The optional instruction sets that a backend may need, and that x86-64/cpu.s asks for.
 CHECKED_FEATURES = ("avx", "avx2", "bmi2", "adx")
-
-
-def _braced(numbers: Sequence[int]) -> str:
-    return "{" + ", ".join(map(str, numbers)) + "}"
 
 
 _C = Path(__file__).parent / "c"
@@ -44,7 +38,6 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "words": lambda words: ", ".join(map(hex, words)),
     "mask": lambda features: sum(2 << CHECKED_FEATURES.index(each) for each in features),
-    "layout": lambda layout: f"{{{len(layout[1])}, {_braced(layout[0])}, {_braced(layout[1])}}}",
 }
 
 
@@ -59,10 +52,6 @@ def names_in(text: str) -> list[str]:
 
 def words(routine: Routine, argument: str) -> int:
     return routine.size(argument) * routine.datapath.slot_words
-
-
-def layout(placement: Placement, spec: KernelSpec) -> Layout:
-    return [*spec.radix.offsets, spec.radix.bits], placement.positions
 
 
 @lru_cache(maxsize=64)
@@ -81,6 +70,7 @@ class Function(NamedTuple):
     name: str
     arguments: tuple[str, ...]
     remarks: tuple[str, ...]
+    public: bool
 
     @property
     def prototype(self) -> str:
@@ -103,9 +93,13 @@ class Sources:
         # By file: the functions that its assembly defines.
         self._defined: dict[str, list[str]] = {}
 
+    @property
+    def public_functions(self) -> list[Function]:
+        return [function for function in self.functions.values() if function.public]
+
     def with_header(self, label: str) -> tuple[Source, ...]:
         """For a program that has only these sources, and calls them directly."""
-        values = {"declarations": self.declarations, "functions": self.functions.values()}
+        values = {"declarations": self.declarations, "functions": self.public_functions}
         return render("radixlab.h", label=label, tag="", **values, renamed=()), *self.finish(label)
 
     def finish(self, label: str, suffix: str = "") -> list[Source]:
@@ -175,7 +169,7 @@ class Sources:
             self._declare(kernel.prepare.name, kernel.prepare.arguments, [])
             true = "1.0" if routine.datapath.mantissa_bits else "all ones"
             remarks.append(f"x1 is the table from {kernel.prepare.name}; swap is {true} or zero.")
-        self._declare(routine.name, routine.arguments, remarks)
+        self._declare(routine.name, routine.arguments, remarks, definition.public)
         heading = "".join(f"# {line}\n" for line in (f"{definition.name}: {spec.label}", *remarks))
         text = "\n".join(
             (heading + kernel.target.prelude(), *assembly(definition, spec, self.core))
@@ -217,8 +211,10 @@ class Sources:
             template, name, meaning=meaning, function=function, prefix=prefix, words=size, **values
         )
 
-    def _declare(self, name: str, arguments: Iterable[str], remarks: list[str]) -> None:
-        self.functions[name] = Function(name, tuple(arguments), tuple(remarks))
+    def _declare(
+        self, name: str, arguments: Iterable[str], remarks: list[str], public: bool = True
+    ) -> None:
+        self.functions[name] = Function(name, tuple(arguments), tuple(remarks), public)
 
 
 def _check_runs_on(spec: KernelSpec, core: Core) -> None:
@@ -232,11 +228,9 @@ def _check_runs_on(spec: KernelSpec, core: Core) -> None:
 
 
 def _describe(placement: Placement, spec: KernelSpec) -> str:
-    field = spec.new_field()
+    names = placement.limb_names(spec.new_field())
     limbs = ", ".join(
-        f"{field.limb_name(placement.name, limb)} = {placement.area}[{at}] <= {power(high)}"
-        for limb, (at, (_, high)) in enumerate(
-            zip(placement.positions, placement.bounds, strict=True)
-        )
+        f"{name} = {placement.area}[{at}] <= {power(high)}"
+        for name, at, (_, high) in zip(names, placement.positions, placement.bounds, strict=True)
     )
     return limbs + " in size, each as a double and times its weight" * bool(placement.exponents)

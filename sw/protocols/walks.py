@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from radixlab.models.errors import UsageError
 from radixlab.sw.curves.steps import STEPS
 from radixlab.sw.fields.base import Placement
 from radixlab.sw.kernels.catalogue import proved_kernel
 from radixlab.sw.kernels.choosing import serial_of
 from radixlab.sw.protocols.base_tables import laid_out
-from radixlab.sw.protocols.parts import add_conversions, add_inversion, coding, prefixes
+from radixlab.sw.protocols.parts import add_inversion, prefixes, true_word
+from radixlab.sw.protocols.places import Place, add_numbers
 from radixlab.sw.protocols.sources import Sources, words
 from radixlab.sw.representation import KernelSpec
 
@@ -47,11 +47,9 @@ def add_walk(
     files: Sources, spec: KernelSpec, walk: Walk, template: str, function: str, **values: object
 ) -> None:
     """`template` extends walk.c, and defines `radixlab_function` around it."""
-    if fault := unless_integer_limbs(spec):
-        raise UsageError(fault)
     serial, kernel = serial_of(spec), files.add_kernel(walk.step, spec)
     add_inversion(files, serial)
-    add_conversions(files, spec)
+    add_numbers(files, spec)
     routine, mul = kernel.routine, proved_kernel("mul", serial)
     start = {**STEPS[walk.step].curve(spec), **walk.start}
     state = [each for each in kernel.inputs if each.area == "state"]
@@ -62,9 +60,6 @@ def add_walk(
         return laid_out(spec, area, [0 if isinstance(x, Argument) else x for x in firsts])
 
     arguments = {name: first.place for name, first in start.items() if isinstance(first, Argument)}
-    results = [
-        axis + name for name in (walk.result, walk.odd_result) if name is not None for axis in "xz"
-    ]
     files.add_template(
         template,
         f"{function}.c",
@@ -72,8 +67,10 @@ def add_walk(
         walk=walk,
         step=routine,
         prepare=kernel.prepare,
-        codings={p.name: coding(p, spec) for p in kernel.inputs if p.name in (*arguments, *results)}
-        | {"serial": coding(mul.inputs[0], serial)},
+        places={each.name: Place(files, spec, each) for each in kernel.inputs},
+        serial=Place(files, serial, mul.outputs[0]),
+        floats=bool(routine.datapath.mantissa_bits),
+        true_word=hex(true_word(routine.datapath)),
         arguments=[
             (p.name, p in state, arguments[p.name]) for p in kernel.inputs if p.name in arguments
         ],

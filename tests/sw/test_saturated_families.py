@@ -11,7 +11,7 @@ from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.prime import P384, P751, is_probable_prime
 from radixlab.sw.fields.base import Product
 from radixlab.sw.fields.forms import folds
-from radixlab.sw.fields.reductions import montgomery_saturated
+from radixlab.sw.fields.reductions import residues
 from radixlab.sw.ir import numbers, words
 from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.interpreter import interpret
@@ -159,8 +159,8 @@ def test_only_general_words_of_p_cost_a_product(name, in_reduction):
 
 
 def test_words_of_all_ones_become_zeros():
-    assert montgomery_saturated.as_difference(P751.value) == (P751.value + 1, 1)
-    assert montgomery_saturated.as_difference(P384.value) == (2**384, P384.c)
+    assert residues.as_difference(P751.value) == (P751.value + 1, 1)
+    assert residues.as_difference(P384.value) == (2**384, P384.c)
     assert "imul" not in counts("mul", saturated("p751", "adx"))
 
 
@@ -262,7 +262,7 @@ FAULTS = {
     ),
     "a wrong upper word of p": (
         "two spare bits",
-        (montgomery_saturated, "as_difference", lambda p: (p + WORD**2, 0)),
+        (residues, "as_difference", lambda p: (p + WORD**2, 0)),
         "not the right value",
     ),
     "a fold without its last row": (

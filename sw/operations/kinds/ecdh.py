@@ -13,13 +13,8 @@ from radixlab.sw.operations.kinds import schemes, sec1
 from radixlab.sw.operations.kinds.base import Workload
 from radixlab.sw.operations.kinds.protocol import BY_TABLE, Call, Curve, Protocol
 from radixlab.sw.protocols.base_tables import as_words, laid_out
-from radixlab.sw.protocols.parts import (
-    add_conversions,
-    add_inversion,
-    coding,
-    number_words,
-    prefixes,
-)
+from radixlab.sw.protocols.parts import add_inversion, prefixes
+from radixlab.sw.protocols.places import Place, add_numbers
 from radixlab.sw.protocols.sources import Sources, words
 from radixlab.sw.representation import KernelSpec
 
@@ -92,17 +87,18 @@ def _shared_parts(files: Sources, shape: _Shape) -> None:
     for operation in _DOUBLINGS[spec.options["doubling"]]:
         files.add_kernel(operation, spec)
     add_inversion(files, serial)
-    add_conversions(files, spec)
-    mul, count = proved_kernel("mul", serial), number_words(spec)
-    codings = {name.lower(): coding(shape.places[name], spec) for name in ("b", "X", "Y", "Z")}
+    add_numbers(files, spec)
+    mul = proved_kernel("mul", serial)
     files.add_template(
         "weierstrass.h",
         curve=curve,
         shape=shape,
         lanes=add.routine.datapath.lanes,
-        order=as_words(curve.order, count),
-        b=as_words(curve.b, count),
-        codings=codings | {"serial": coding(mul.inputs[0], serial)},
+        order=as_words(curve.order, spec.words),
+        b=as_words(curve.b, spec.words),
+        point=[Place(files, spec, shape.places[name]) for name in "XYZ"],
+        curve_b=Place(files, spec, shape.places["b"]),
+        serial=Place(files, serial, mul.inputs[0]),
         serial_words=words(mul.routine, "h"),
         jacobian=spec.options["doubling"] == "jacobian",
         **prefixes(spec),

@@ -9,12 +9,6 @@
 
 typedef unsigned __int128 uint128;
 
-/* Limb i has weight 2^offset[i] and lies in word position[i]. */
-struct layout {
-  int limbs;
-  short offset[33], position[32];
-};
-
 INLINE uint64_t load_word(const unsigned char *bytes) {
   uint64_t word;
   __builtin_memcpy(&word, bytes, 8);

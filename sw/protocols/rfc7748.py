@@ -1,18 +1,18 @@
-"""RFC 7748's public keys by the precomputed ladder of Oliveira et al. (2017)."""
+"""RFC 7748's shared secrets, and its keys by the precomputed ladder of Oliveira et al. (2017)."""
 
 from dataclasses import dataclass
 
 from radixlab.models.reference import x_only
 from radixlab.sw.kernels.catalogue import proved_kernel
 from radixlab.sw.protocols.sources import Sources, words
-from radixlab.sw.protocols.walks import Walk, add_walk
+from radixlab.sw.protocols.walks import Argument, Walk, add_walk
 from radixlab.sw.representation import KernelSpec
 
 _STEP = "fixed-base-step"
 
 
 @dataclass(frozen=True)
-class LadderKeys:
+class Ladders:
     """Clamping sets `top_bit`, and clears those below `lowest_bit`.
 
     So a key is P + kQ with P = 2^top_bit·G and Q = 2^lowest_bit·G. Each difference on the way is
@@ -29,7 +29,13 @@ class LadderKeys:
     def _bits(self) -> range:
         return range(self.lowest_bit, self.top_bit)
 
-    def recipe(self, files: Sources, spec: KernelSpec) -> None:
+    def shared_secret(self, files: Sources, spec: KernelSpec) -> None:
+        point = Argument(0)
+        start: dict[str, int | Argument] = {"x1": point, "x2": 1, "z2": 0, "x3": point, "z3": 1}
+        walk = Walk("ladder-step", start, range(self.top_bit, -1, -1))
+        add_walk(files, spec, walk, "shared_secret.c", self.name, lowest_bit=self.lowest_bit)
+
+    def public_key(self, files: Sources, spec: KernelSpec) -> None:
         p, a24 = spec.prime.value, int(spec.options["a24"])
         top, lowest = 1 << self.top_bit, 1 << self.lowest_bit
         (x2, z2), (x3, z3), power = (
