@@ -83,7 +83,9 @@ def if_carry(ir: Builder, carry: Value, number: int) -> list[Value]:
 
 
 def select_by_flag(ir: Builder, choice: Value, a: Value, b: Value, names: Names) -> Value:
-    """What `select` gives, by a conditional move. The mask form is left for dead."""
+    """What `select` gives, by a conditional move if there are flags. The mask form is then dead."""
+    if not ir.datapath.has_flags:
+        return ir.select(choice, a, b, names)
     facts = list(ir.select(choice, a, b).facts)
     return ir.result("pick", (a, choice, b), facts, names, literal=(0,))
 

@@ -104,7 +104,7 @@ def _from_words(name: str, positions: Positions, spare_bits: int, spec: KernelSp
     taken, tight = _in_words("f", (1 << bits) - 1), codec.field.tight
     f = codec.load(taken)
     number = codec.least_residue(codec.times(Number.of(f), spec.factor), -codec.lowest(tight))
-    h = []
+    h: list[Value] = []
     for index, (start, end) in enumerate(
         zip(radix.offsets, (*radix.offsets[1:], None), strict=True)
     ):

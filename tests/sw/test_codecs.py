@@ -13,7 +13,9 @@ from radixlab.models.errors import ProofError
 from radixlab.models.program import Program, Source
 from radixlab.sw.fields.reductions import residues
 from radixlab.sw.ir import numbers, words
+from radixlab.sw.ir.builder import Builder
 from radixlab.sw.ir.interpreter import interpret
+from radixlab.sw.ir.routine import Address
 from radixlab.sw.kernels import codecs, proof
 from radixlab.sw.kernels.codecs import FROM_WORDS, TO_WORDS
 from radixlab.sw.kernels.field import SQUARE
@@ -234,3 +236,15 @@ def test_limbs_that_are_not_tight_have_no_proof(monkeypatch):
     monkeypatch.setattr(type(spec.new_field()), "tight", narrow)
     with pytest.raises(ProofError, match="not tight"):
         FROM_WORDS.make(spec)
+
+
+def test_the_rule_of_cases_needs_a_bit_and_witnesses_that_match():
+    ir = Builder(spec_for(CASES[0]).target.datapath)
+    x, y = (ir.load(Address("f", at), [(name, (0, 99))]) for at, name in enumerate("xy"))
+    choice = ir.load_choice(Address("swap", 0), "swap")
+    chosen, bit = [ir.select(choice, x, y)], choice.fact()
+    assert numbers.by_cases(chosen, bit, x.fact(), y.fact()).high == 99
+    with pytest.raises(ProofError, match="no known bound where swap is 1"):
+        numbers.by_cases(chosen, bit, x.fact(), x.fact())
+    with pytest.raises(ProofError, match="x is not an unknown bit"):
+        numbers.by_cases(chosen, x.fact(), x.fact(), y.fact())

@@ -75,8 +75,7 @@ class BoundedField(SaturatedField):
         return (self._full + 1) % self.prime.value
 
     def _select(self, choice: Value, names: Sequence[str], pairs: Sequence[Pair]) -> list[Element]:
-        ir = self.ir
-        select = partial(words.select_by_flag, ir) if ir.datapath.has_flags else ir.select
+        select = partial(words.select_by_flag, self.ir)
         (chosen,) = self._limbwise(names, pairs, lambda _, a, b, to: select(choice, a, b, to))
         high = max(self._number(each).high for each in pairs[0])
         return [self._element(chosen.name, self._number(chosen).at_most(high))]

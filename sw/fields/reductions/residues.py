@@ -83,10 +83,10 @@ def _smaller(multiword: Multiword, number: Number, p: int) -> Number:
 
 
 def minus_if_at_least(multiword: Multiword, number: Number, p: int) -> Number:
-    """number − p, unless that borrows. A mask chooses, so nothing branches."""
+    """number − p, unless that borrows. Nothing branches."""
     ir, labels = multiword.ir, [multiword.label(at) for at in range(len(number.words))]
     less = words.chain(ir, number.words, multiword.constant(p), labels, subtracts=True)
     mask = words.carry_mask(ir, less.carry)
     choices = zip(less.words, number.words, labels, strict=True)
-    chosen = [ir.select(mask, a, b, [label]) for a, b, label in choices]
+    chosen = [words.select_by_flag(ir, mask, a, b, [label]) for a, b, label in choices]
     return numbers.by_cases(chosen, less.carry.fact(), number.fact, Number.of(less.words).fact)
