@@ -300,4 +300,4 @@ def test_a_planted_fault_is_rejected(monkeypatch, fault):
     spec = saturated(name, "adx")
     monkeypatch.setattr(*patch)
     with pytest.raises(ProofError, match=message):
-        kernels.kernel.__wrapped__("ladder-step", spec)
+        kernels.LADDER_STEP.make(spec)
