@@ -300,16 +300,18 @@ def test_it_passes_the_audit(operation):
     assert radixlab.audit(operation, backend="mulx", options=options, secrets=4).passed
 
 
-def test_the_library_has_no_state_and_needs_only_the_memory_routines(tmp_path):
+def test_the_library_keeps_only_its_note_of_the_cpu_and_needs_only_memory_routines(tmp_path):
     options = {"schedule": "off", **SETTINGS["mulx"]}
     radixlab.build(out=tmp_path, prime="p384", backend="mulx", options=options)
     listing = subprocess.check_output(["nm", "-P", tmp_path / "libradixlab.a"], text=True)
     symbols = re.findall(r"(?m)^(\S+) (\w) ", listing)
     defined = {name for name, kind in symbols if kind == "T"}
-    assert {"radixlab_p384_ecdh", "radixlab_p384_keygen"} <= defined
-    needed = {name for name, kind in symbols if kind == "U"} - defined
+    renamed = dict(re.findall(r"#define (\w+) (\w+)", (tmp_path / "radixlab.h").read_text()))
+    assert {renamed["radixlab_p384_ecdh"], renamed["radixlab_p384_keygen"]} <= defined
+    (state,) = {name for name, kind in symbols if kind in "bBdD"}
+    assert state.startswith("radixlab_cpu_lacks_")
+    needed = {name for name, kind in symbols if kind == "U"} - defined - {state}
     assert needed <= {"memcpy", "memmove", "memset", "memcmp"}
-    assert not [name for name, kind in symbols if kind in "bBdD"]
 
 
 def test_eval_takes_a_point_in_any_of_its_forms():
