@@ -174,13 +174,22 @@ class Sources:
         text = "\n".join(
             (heading + kernel.target.prelude(), *assembly(definition, spec, self.core))
         )
-        name = f"{self.part}{routine.name.removeprefix('radixlab_')}.s"
+        name = self._file_of(kernel)
         self._defined[name] = [each.name for each in (routine, kernel.prepare) if each]
         self.features |= kernel.target.features
         self._preludes[kernel.target.prelude()] = self._clearings[kernel.target.clearing()] = None
         lines, _, phases = zip(*(x.partition(PHASE_MARK) for x in text.split("\n")), strict=True)
         self.files[name] = Source(name, "\n".join(lines), phases)
         return kernel
+
+    def link_next(self, kernel: Kernel) -> None:
+        """Links it after the files so far. A kernel can nearly fill a cache of instructions or
+        uops, and the loop that calls it then fits best as its neighbour."""
+        name = self._file_of(kernel)
+        self.files[name] = self.files.pop(name)
+
+    def _file_of(self, kernel: Kernel) -> str:
+        return f"{self.part}{kernel.routine.name.removeprefix('radixlab_')}.s"
 
     def add_power(
         self, function: str, meaning: str, chain: Sequence[Link], spec: KernelSpec

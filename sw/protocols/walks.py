@@ -87,3 +87,4 @@ def add_walk(
         **prefixes(spec),
         **values,
     )
+    files.link_next(kernel)

@@ -83,6 +83,7 @@ class _Shape:
 
 def _shared_parts(files: Sources, shape: _Shape) -> None:
     curve, spec, serial = shape.curve, shape.spec, serial_of(shape.spec)
+    add = files.add_kernel("complete-add", spec)
     for operation in _DOUBLINGS[spec.options["doubling"]]:
         files.add_kernel(operation, spec)
     add_inversion(files, serial)
@@ -92,7 +93,7 @@ def _shared_parts(files: Sources, shape: _Shape) -> None:
         "weierstrass.h",
         curve=curve,
         shape=shape,
-        lanes=proved_kernel("complete-add", spec).routine.datapath.lanes,
+        lanes=add.routine.datapath.lanes,
         order=as_words(curve.order, spec.words),
         b=as_words(curve.b, spec.words),
         point=[Place(files, spec, shape.places[name]) for name in "XYZ"],
@@ -102,8 +103,7 @@ def _shared_parts(files: Sources, shape: _Shape) -> None:
         jacobian=spec.options["doubling"] == "jacobian",
         **prefixes(spec),
     )
-    # It can nearly fill an instruction cache. Linked next to its loop, the two take different sets.
-    files.add_kernel("complete-add", spec)
+    files.link_next(add)
 
 
 def _ecdh(curve: WeierstrassCurve, function: str, files: Sources, spec: KernelSpec) -> None:
