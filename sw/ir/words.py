@@ -69,16 +69,23 @@ def with_carry(
     return Value((word,), (fact,)), Value((out,), (bit,))
 
 
+def carry_mask(ir: Builder, carry: Value) -> Value:
+    """The carry as a choice for `select`."""
+    return Value(ir.emit("carry_mask", carry.registers, note=f"-{carry.fact().name}"), carry.facts)
+
+
 def if_carry(ir: Builder, carry: Value, number: int) -> list[Value]:
     """The words of `number` if the carry is set, else zeros."""
-    mask = Value(ir.emit("carry_mask", carry.registers, note=f"-{carry.fact().name}"), carry.facts)
+    mask = carry_mask(ir, carry)
     shifts = range(0, number.bit_length(), WORD_BITS)
     zero, digits = ir.constant(0), ((number >> at) % WORD for at in shifts)
     return [ir.select(mask, zero, ir.constant(digit)) if digit else zero for digit in digits]
 
 
 def select_by_flag(ir: Builder, choice: Value, a: Value, b: Value, names: Names) -> Value:
-    """What `select` gives, by a conditional move. The mask form is left for dead."""
+    """What `select` gives, by a conditional move if there are flags. The mask form is then dead."""
+    if not ir.datapath.has_flags:
+        return ir.select(choice, a, b, names)
     facts = list(ir.select(choice, a, b).facts)
     return ir.result("pick", (a, choice, b), facts, names, literal=(0,))
 
