@@ -543,7 +543,7 @@ def _x25519_with(old, new):
 
 
 def test_a_branch_planted_in_our_own_ladder_is_caught():
-    found = _x25519_with("previous = bit;", 'if ((previous = bit)) __asm__ volatile("nop");')
+    found = _x25519_with("return bit;", 'if (bit) __asm__ volatile("nop"); return bit;')
     assert found.difference.kind == "branch"
     assert found.difference.place.function.startswith("radixlab_x25519")
 
@@ -556,7 +556,7 @@ def test_a_wipe_of_ours_that_stops_short_is_caught():
 
 def test_an_operation_that_ignores_its_secret_cannot_pass():
     with pytest.raises(WrongResultError, match="With the secret 'random 1'"):
-        _x25519_with("s.k[i] = scalar[i];", "s.k[i] = point[i];")
+        _x25519_with("memcpy(k, scalar,", "memcpy(k, point,")
 
 
 def test_a_peer_is_audited_and_timed():

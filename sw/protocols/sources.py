@@ -107,7 +107,7 @@ class Sources:
         in_c = "".join(each.text for each in self.files.values() if each.name not in self._defined)
         names = dict.fromkeys([*self.functions, *names_in(in_c)])
         values = {"names": names, "functions": self.functions.values(), "suffix": suffix}
-        found = [render("internal.h", f"{self.part}internal.h", label=label, **values)]
+        found = [render("internal.h", f"{self.part}internal.h", label=label, **values)] * bool(in_c)
         found += (self._with_symbols(source, suffix) for source in self.files.values())
         for declaration in filter(self.declarations.get, self.declarations):
             for name in names_in(declaration):

@@ -122,7 +122,10 @@ def test_a_first_run_on_a_noisy_machine_stops_trying(write, timings, monkeypatch
 
 
 def test_full_adds_the_large_grids(monkeypatch):
-    blank = dict.fromkeys(("title", "about", "created", "radixlab"), "") | {"columns": [], "rows": []}
+    blank = dict.fromkeys(("title", "about", "created", "radixlab"), "") | {
+        "columns": [],
+        "rows": [],
+    }
     monkeypatch.setattr(runner.Runner, "run", lambda _, each: Table(name=each.name, **blank))
     usual, full = ([table.name for table in radixlab.experiment(full=x)] for x in (False, True))
     assert "vmul-grid" not in usual
