@@ -29,6 +29,8 @@ from radixlab.sw.backends import BACKENDS
 from radixlab.sw.library import exporting
 from radixlab.sw.protocols.sources import CHECKED_FEATURES
 
+pytestmark = pytest.mark.slow
+
 SCALAR, POINT, SHARED = rfc7748_vectors()[0]
 X25519 = """
 #include "radixlab.h"
@@ -89,6 +91,13 @@ def test_a_kernel_s_library_leaves_no_secret_behind(backend):
     calls = leftovers.secret_calls(files) | dict.fromkeys(("bare", "then_wiped"), "out, key")
     assert {"radixlab_x25519", f"radixlab_{backend}_invert"} <= calls.keys()
     assert leftovers.leaks(files, core_for(backend), calls, extra) == ["bare"]
+
+
+@pytest.mark.parametrize(("backend", "prime"), [("rv64", "p448"), ("rv64", "p384")], ids=str)
+def test_the_larger_curves_leave_no_secret_behind_on_risc_v(backend, prime):
+    calls = leftovers.secret_calls(files := library(backend, prime))
+    assert len(calls) >= 3
+    assert leftovers.leaks(files, core_for(backend), calls) == []
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -18,6 +18,8 @@ from radixlab.sw.backends import BACKENDS
 from radixlab.sw.library import exporting, settings
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 MAIN = """
 #include "radixlab.h"
 #include <stdio.h>

@@ -11,15 +11,17 @@ from radixlab.api import teaching
 from radixlab.course import exercises, publishing
 from radixlab.sim.isa.x86 import host
 
+pytestmark = pytest.mark.slow
+
 LESSONS = publishing.lessons()
 every_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 # A noisy machine need not be waited for: the notebook must cope with missing figures.
 IMPATIENT = "from radixlab.sim.native import engine as _native; _native.DEADLINE_SECONDS = 0.5"
 BARE_MACHINE = """
 import os, pathlib
-from radixlab.experiments import records
+from radixlab.experiments.recorded import gem5_records as records
 from radixlab.models import core as _core
-from radixlab.sim import tools
+from radixlab.sim.program import tools
 tools.find = lambda *names: None
 records.load = dict
 _core.CPUINFO = pathlib.Path(os.devnull)

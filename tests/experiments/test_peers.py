@@ -24,6 +24,8 @@ from radixlab.sim.isa.x86 import host
 from radixlab.sw.operations import OPERATIONS
 from radixlab.sw.operations.kinds.schemes import SIGNATURES
 
+pytestmark = pytest.mark.slow
+
 PEERS = ("libsodium", "openssl", "lib25519", "lib25519-maax", "amd64-51", "s2n-bignum")
 BUILDS = [
     pytest.param(Choice(*catalogue.find(name), build), id=f"{name}-{build.archive or 'installed'}")

@@ -15,6 +15,8 @@ from radixlab.sim.isa.x86 import host
 from radixlab.sim.program import tools
 from radixlab.sw.operations.kinds.base import Workload
 
+pytestmark = pytest.mark.slow
+
 ROWS = {row.label: row for row in definition.load(definition.locate("pornin")).rows}
 PEERS = [(library, peer) for library in rust.LIBRARIES for peer in library.peers]
 

@@ -9,7 +9,7 @@ import radixlab
 from radixlab.experiments import report
 from radixlab.experiments.report.shown import ShownTable
 from radixlab.experiments.sweep.table import Results
-from radixlab.experiments.table.results import Cell, Heading, Line, Table
+from radixlab.experiments.table.results import Cell, Heading, Line
 from radixlab.models.output import Folder
 from radixlab.show import table as terminal
 
@@ -76,7 +76,7 @@ def test_the_report_keeps_earlier_tables_and_ignores_other_files(tmp_path):
     index = (tmp_path / "index.html").read_text()
     assert 'id="first"' in index and 'id="second"' in index
     assert "src=" not in index and "<link" not in index
-    assert Table.model_validate_json((tmp_path / "first.json").read_text()) == table("first")
+    assert ShownTable.model_validate_json((tmp_path / "first.json").read_text()) == table("first")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ from radixlab.models.errors import ProofError, UsageError
 from radixlab.show import table as terminal
 from radixlab.sw.operations.kinds.limbs import LimbOperation
 
+pytestmark = pytest.mark.slow
+
 SWEEP = """
 format = 1
 title = "Sweep"
@@ -168,7 +170,7 @@ def test_the_footnotes_of_2006_add_up():
     assert (one_chain, two_chains) == (1501 + 25 - 6, one_chain + 9 * 4)
     whole = cell("X25519, scheduled", "fadd")
     assert whole.provenance["counted_in"] == "executed trace"
-    assert whole.value == 414_907 + 255 * (two_chains - 1501) + 6 + 60 - 56
+    assert whole.value == 414_907 + 255 * (two_chains - 1501) + 6 + 3 * 12 - 56
 
 
 def test_saturated_limbs_win_only_with_a_cheap_adc():

@@ -21,6 +21,8 @@ from radixlab.experiments.sweep.task import Outcome, Task
 from radixlab.experiments.sweep.worker import Worker
 from radixlab.models.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 SWEEP = """format = 1
 backends = ["x64", "rv64"]
 limbs = [2, 5]

@@ -12,6 +12,8 @@ from radixlab.models.errors import UnavailableError, UsageError, WrongResultErro
 from radixlab.sim import engines
 from radixlab.sim.isa.x86 import host
 
+pytestmark = pytest.mark.slow
+
 SMALL = """
 format = 1
 title = "Small"

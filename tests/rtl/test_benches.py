@@ -11,6 +11,8 @@ from radixlab.rtl import design
 from radixlab.rtl.benches import coverage
 from radixlab.rtl.benches.simulator import Simulator
 
+pytestmark = pytest.mark.slow
+
 SMALL = Unit(lanes=1, depth=4, registers=8)
 
 

@@ -11,6 +11,8 @@ from radixlab.rtl.synthesis import blocks, timing
 from radixlab.rtl.synthesis.yosys import Yosys
 from radixlab.sim.program import tools
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"lanes": 1, "depth": 4, "registers": 8, "issue-width": 1, "mac": "off"}
 
 

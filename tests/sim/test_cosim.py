@@ -17,6 +17,8 @@ from radixlab.sim.cosim import timing, verilated
 from radixlab.sim.isa.riscv.tracing import tracer
 from radixlab.sim.pipeline import model
 
+pytestmark = pytest.mark.slow
+
 DEFAULT = load_core("u74-vmul")
 WIDE = core_with(lanes=4, width=52, depth=3)
 SMALL = core_with(lanes=1, depth=2, registers=16, issue_width=1, mac=False)

@@ -17,6 +17,8 @@ from radixlab.sim.gem5 import engine, gaps, launcher, probe
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.isa.x86 import microbench
 
+pytestmark = pytest.mark.slow
+
 # RFC 7748, section 5.2: scalar, point and result.
 RFC_7748 = [
     (

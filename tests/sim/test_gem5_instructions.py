@@ -16,6 +16,8 @@ from radixlab.sim.isa.riscv.gem5.instructions import _GAPS
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.isa.x86.gem5.instructions import problem
 
+pytestmark = pytest.mark.slow
+
 # The first operand, the second, and for each kind of operand the registers that stand for them.
 REGISTERS = {
     "XMM": (Register.XMM1, Register.XMM2),

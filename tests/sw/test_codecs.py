@@ -19,6 +19,7 @@ from radixlab.sw.ir.routine import Address
 from radixlab.sw.kernels import codecs, proof
 from radixlab.sw.kernels.codecs import FROM_WORDS, TO_WORDS
 from radixlab.sw.kernels.field import SQUARE
+from radixlab.sw.operations import OPERATIONS
 from radixlab.sw.operations.kinds.base import as_bytes
 from radixlab.sw.protocols.base_tables import as_words
 from radixlab.sw.protocols.places import Place, add_numbers
@@ -158,6 +159,7 @@ def test_prove_reports_the_codecs():
 def test_the_public_header_leaves_the_codecs_out():
     files = Sources(core_for("x64"))
     name = files.add_kernel("to-words", spec_of("x64")).routine.name
+    OPERATIONS["invert"].add_sources(files, spec_of("x64"))
     headers = {each.name: each.text for each in files.with_header("")}
     assert name in headers["internal.h"] and name not in headers["radixlab.h"]
 

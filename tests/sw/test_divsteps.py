@@ -15,6 +15,8 @@ from radixlab.sw.operations.kinds.base import as_bytes
 from radixlab.sw.operations.kinds.limbs import lay_out
 from radixlab.sw.protocols import sources
 
+pytestmark = pytest.mark.slow
+
 DIVSTEPS = {"inversion": "divsteps"}
 # The C depends only on the instruction set, and on where the limbs lie.
 LAYOUTS = ["adx", "avx2", "rv64", "vmul"]

@@ -17,6 +17,8 @@ from radixlab.models.reference.curve25519 import P, x25519
 from radixlab.models.reference.ed25519 import BASE, ORDER, affine, compress, multiple
 from radixlab.sw.backends import BACKENDS
 
+pytestmark = pytest.mark.slow
+
 INTEGER = [each for each in REPRESENTATIONS if each[0] not in ("f64", "x87", "rv64d")]
 VARIANTS = [
     *((backend, form, {}) for backend, form in INTEGER),

@@ -14,6 +14,8 @@ from kernels import (
 from radixlab.models.reference.curve25519 import P
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 
 @every_representation
 @pytest.mark.parametrize("operation", ["mul", "square", "add", "sub", "ladder-step"])

@@ -10,10 +10,11 @@ import radixlab
 from radixlab.models.errors import UsageError
 from radixlab.models.prime import P751
 from radixlab.models.reference.curve25519 import A24, P
-from radixlab.sw.curves.counting import field_operations
 from radixlab.sw.curves.steps import STEPS
 from radixlab.sw.kernels import proof
 from radixlab.sw.operations import OPERATIONS
+
+pytestmark = pytest.mark.slow
 
 NEW_STEPS = [name for name in STEPS if name != "ladder-step"]
 LADDERS = ["three-point", "three-point-classical"]
@@ -109,7 +110,7 @@ def test_exceptional_inputs_are_reported():
 )
 def test_field_operation_counts(operation, small, full):
     for constant, wanted in (("small", small), ("full", full)):
-        done = field_operations(operation, spec_of("adx", curve_constant=constant))
+        done = OPERATIONS[operation].field_operations(spec_of("adx", curve_constant=constant))
         assert (done["mul"], done["square"], done["scale"], done["add"] + done["sub"]) == wanted
 
 
@@ -121,7 +122,7 @@ def test_the_counts_account_for_every_product_of_limbs(operation):
         ops = OPERATIONS[name].kernel(spec).routine.ops
         return sum(op.name in ("mul_wide", "mac_wide") for op in ops)
 
-    done = field_operations(operation, spec)
+    done = OPERATIONS[operation].field_operations(spec)
     assert products(operation) == done["mul"] * products("mul") + done["square"] * products(
         "square"
     )

@@ -25,6 +25,8 @@ from radixlab.sw.operations.kinds.base import as_bytes
 from radixlab.sw.operations.kinds.ecdh import protocols_of
 from radixlab.sw.protocols.sources import words
 
+pytestmark = pytest.mark.slow
+
 P, N, G = P384.prime.value, P384.order, P384.base
 FAST = {"doubling": "jacobian", "inversion": "divsteps"}
 # Each backend once, and each option with one of them. Scheduled, the products are subroutines.

@@ -17,6 +17,8 @@ from radixlab.sw.kernels.edwards_points import ADDEND, DEFINITIONS, POINT
 from radixlab.sw.kernels.lookup import Table
 from radixlab.sw.protocols.sources import assembly
 
+pytestmark = pytest.mark.slow
+
 INTEGERS = SimpleNamespace(
     add=lambda **pairs: [a + b for a, b in pairs.values()],
     sub=lambda **pairs: [a - b for a, b in pairs.values()],

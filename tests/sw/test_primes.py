@@ -13,6 +13,8 @@ from kernels import (
 from radixlab.models.errors import ProofError
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 PRIMES = """2^127-1 2^127+24933 2^130-5 2^137-13 2^150-5 2^166-5 2^189-25 2^221-3 2^226-5 2^251-9
 2^253+39 2^255-31 2^255+95 2^256-189 2^266-3 2^336-3 2^383-187 2^414-17 2^448+211
 2^511-187 2^512-569 2^521-1""".split()  # noqa: SIM905

@@ -19,12 +19,14 @@ from radixlab.sw.ir.numbers import Number
 from radixlab.sw.ir.routine import Address, Datapath
 from radixlab.sw.ir.words import WORD
 from radixlab.sw.kernels import field as kernels
-from radixlab.sw.kernels.catalogue import proved_kernel
+from radixlab.sw.kernels.catalogue import KERNELS, proved_kernel
 from radixlab.sw.machine.code import SPILLS
 from radixlab.sw.machine.compiler import count_mnemonics
 from radixlab.sw.machine.outlining import check_calls, outlined
 from radixlab.sw.operations import OPERATIONS
 from radixlab.sw.protocols import sources
+
+pytestmark = pytest.mark.slow
 
 BACKENDS = ("x64", "mulx", "adx", "rv64")
 MONTGOMERY, LAZY = {"family": "montgomery"}, {"sums": "lazy"}
@@ -139,7 +141,9 @@ def test_deep_sums_and_an_addend_come_back_tight(name):
 
 
 def counts(operation, spec, core=None):
-    return count_mnemonics(sources.assembly(operation, spec, core or core_for(spec.backend))[0])
+    return count_mnemonics(
+        sources.assembly(KERNELS[operation], spec, core or core_for(spec.backend))[0]
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,8 @@ from radixlab.sw.operations import OPERATIONS
 from radixlab.sw.operations.kinds.limbs import lay_out
 from radixlab.sw.options import Options
 
+pytestmark = pytest.mark.slow
+
 # The first prime above Random(768).getrandbits(768) | 2^767.
 SHAPELESS = hex((Random(768).getrandbits(768) | 1 << 767) + 271)
 PRIMES = ["3", "1000003", "p448", "p384", "p256", "p751", pytest.param(SHAPELESS, id="768 bits")]

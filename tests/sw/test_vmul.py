@@ -15,6 +15,8 @@ from radixlab.models.errors import UsageError
 from radixlab.sw.kernels.choosing import choose
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 OTBN_CYCLES = 114_488
 SHAPES = [
     {"lanes": 1, "width": 32, "registers": 8},

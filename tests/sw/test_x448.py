@@ -17,6 +17,8 @@ from radixlab.models.reference import curve25519, ed448
 from radixlab.models.reference.x448 import A24, P, x448
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 BACKENDS = ["x64", "mulx", "adx", "avx2", "rv64", "vmul"]
 AFTER_1000 = (
     "aa3b4749d55b9daf1e5b00288826c467274ce3ebbdd5c17b975e09d4"
