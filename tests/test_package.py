@@ -5,8 +5,11 @@ import re
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib import metadata
 from pathlib import Path
+
+import grimp
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -57,3 +60,10 @@ def test_modules_load_with_the_required_dependencies_alone():
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     name = getattr(node, "module", None) or node.names[0].name
                     assert name.partition(".")[0] in available, file
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and for annotations count too."""
+    graph = grimp.build_graph("radixlab", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 300

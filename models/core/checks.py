@@ -6,15 +6,34 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from radixlab.models.core import vocabulary
 from radixlab.models.core.keys import NEW, Key
 from radixlab.models.core.schema import InstructionGroup
 from radixlab.models.errors import UsageError
+from radixlab.models.vmul.unit import Unit
 
-if TYPE_CHECKING:
-    from radixlab.models.core import Core
+
+class _Core(Protocol):
+    """What is read of a core, whose own class calls these checks."""
+
+    @property
+    def isa(self) -> str: ...
+    @property
+    def in_order(self) -> bool: ...
+    @property
+    def features(self) -> frozenset[str]: ...
+    @property
+    def vlen(self) -> int: ...
+    @property
+    def unit(self) -> Unit | None: ...
+    @property
+    def instructions(self) -> dict[str, InstructionGroup]: ...
+    @property
+    def port_groups(self) -> dict[str, tuple[str, ...]]: ...
+    def port_lists(self) -> Iterable[tuple[object, tuple[str, ...]]]: ...
+
 
 # The keys that a kind of core never reads. A star stands for any table's name.
 _UNREAD = {
@@ -56,7 +75,7 @@ class Fault:
     excuses: tuple[Key, ...] = ()
 
 
-def check(core: "Core", typed: set[Key], origin: str) -> None:
+def check(core: _Core, typed: set[Key], origin: str) -> None:
     """`typed` has the keys that a user set. What a core merely inherits is no mistake."""
     for fault in _faults(core, typed):
         if typed.isdisjoint(fault.excuses) and (keys := [k for k in fault.keys if k in typed]):
@@ -64,7 +83,7 @@ def check(core: "Core", typed: set[Key], origin: str) -> None:
             raise UsageError(f"{origin}: {place}: {fault.message}")
 
 
-def check_unit_features(core: "Core", given: str | Iterable[str], origin: str) -> None:
+def check_unit_features(core: _Core, given: str | Iterable[str], origin: str) -> None:
     """A loaded core no longer shows these, since it takes them from its unit."""
     for feature in given.lower().split() if isinstance(given, str) else given:
         if feature not in core.features:
@@ -74,7 +93,7 @@ def check_unit_features(core: "Core", given: str | Iterable[str], origin: str) -
             )
 
 
-def _faults(core: "Core", typed: set[Key]) -> Iterator[Fault]:
+def _faults(core: _Core, typed: set[Key]) -> Iterator[Fault]:
     """What is slow to look for is looked for only where something was typed."""
     tables = {place: table for place, table in _tables(core, ()) if place in typed}
     yield from _unread(core, tables)
@@ -106,7 +125,7 @@ def _faults(core: "Core", typed: set[Key]) -> Iterator[Fault]:
     yield from _repeated(tables)
 
 
-def _unused_port_groups(core: "Core") -> Iterator[Fault]:
+def _unused_port_groups(core: _Core) -> Iterator[Fault]:
     used = {name for _, ports in core.port_lists() for name in ports}
     for name in core.port_groups.keys() - used:
         way_out = f"Those in use are: {', '.join(sorted(used & core.port_groups.keys()))}."
@@ -131,7 +150,7 @@ def _changed(table: Any, key: str) -> bool:
     return field is not None and getattr(table, key) != field.default
 
 
-def _unread(core: "Core", tables: dict[Key, Any]) -> Iterator[Fault]:
+def _unread(core: _Core, tables: dict[Key, Any]) -> Iterator[Fault]:
     kinds = ["a RISC-V" if core.isa == "rv64" else "an x86-64", *["an in-order"] * core.in_order]
     for kind in kinds:
         for pattern in _UNREAD[kind].split():
@@ -161,7 +180,7 @@ def _unknown(key: Key, given: Iterable[str], known: frozenset[str], kind: str) -
             yield _at(key, f"'{name[:100]}' names no {kind} that the model knows. {hint}")
 
 
-def _features(core: "Core") -> Iterator[Fault]:
+def _features(core: _Core) -> Iterator[Fault]:
     given = sorted(core.features - (core.unit.features if core.unit else set()))
     if core.isa == "x86-64":
         given = [re.sub(r"[._-]", "", each) for each in given]
@@ -204,7 +223,7 @@ def _objection(pattern: str, names: tuple[str, ...], isa: str) -> str:
     return ""
 
 
-def _shadowed(core: "Core") -> Iterator[Fault]:
+def _shadowed(core: _Core) -> Iterator[Fault]:
     """Of two tables with a name and the same forms, the later is used."""
     later: dict[tuple[str, str], str] = {}
     for key, group in reversed(core.instructions.items()):
