@@ -126,11 +126,13 @@ def _counted(count: int, noun: str) -> str:
 
 
 def build(files: Sequence[Path]) -> str:
-    """The header's opening comment, and how to link."""
-    folder = next(file.parent for file in files if file.name == "radixlab.h")
-    comment = (folder / "radixlab.h").read_text(encoding="utf-8").partition("*/")[0]
+    """The first line of the header's opening comment, and how to link."""
+    header = next(file for file in files if file.name == "radixlab.h")
+    comment, folder = header.read_text(encoding="utf-8").partition("*/")[0], header.parent
+    about, *components = comment.removeprefix("/*").strip().splitlines()
+    if components:
+        about += f".\n{header} opens with the settings of its {len(components)} components."
     link = shlex.join(["cc", "main.c", f"-I{folder}", f"-L{folder}", "-lradixlab"])
-    about = comment.removeprefix("/*").strip()
     return f"{about}\nWrote {len(files)} files to {folder}. Link with:\n  {link}"
 
 
