@@ -17,6 +17,8 @@ from radixlab.sim.isa.riscv.audit import observer as riscv
 from radixlab.sim.isa.x86.tracing import record
 from radixlab.sw.operations import OPERATIONS
 
+pytestmark = pytest.mark.slow
+
 X86, RISCV, VECTORS, UNIT = "haswell", "u74", "x280", "u74-vmul"
 both_isas = pytest.mark.parametrize("core", [X86, RISCV])
 GLOBALS = "unsigned char bench_secret[32]; volatile unsigned char sink, table[256];\n"

@@ -15,6 +15,8 @@ from radixlab.models.program import Source
 from radixlab.models.reference.curve25519 import P, x25519
 from radixlab.sim.engines import measure
 
+pytestmark = pytest.mark.slow
+
 AFTER_1000 = "684cf59ba83309552800ef566f2f4d3c1c3887c49360e3875f2eb94d99532c51"
 ORDER_8 = (
     325606250916557431795983626356110631294008115727848805560023387167927233504,
