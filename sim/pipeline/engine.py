@@ -7,6 +7,7 @@ from radixlab.models import core as core_module
 from radixlab.models.core import Core, schema, vocabulary
 from radixlab.models.program import Program
 from radixlab.models.vmul import isa as vmul
+from radixlab.sim import uops
 from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.interface.trace import Trace
 from radixlab.sim.measurement import Measurement, required_core
@@ -17,7 +18,7 @@ from radixlab.sim.program import build, cache, idle
 def version() -> str:
     timed = (core_module, schema, vocabulary)
     modules = (Path(str(module.__file__)) for module in timed)
-    own = cache.code_digest(Path(__file__).parent, *modules)
+    own = cache.code_digest(Path(__file__).parent, Path(uops.__file__).parent, *modules)
     return cache.key(own, *(isa.tracer_version() for isa in all_isas()))[:12]
 
 

@@ -13,7 +13,7 @@ from radixlab.models.vmul import isa as vmul
 from radixlab.sim.interface.trace import Instruction, Trace, collector_paused
 from radixlab.sim.pipeline import _model
 from radixlab.sim.pipeline.tables import Fields, Tables, cache_config, port_mask, settings, table
-from radixlab.sim.pipeline.uops import input_latency, is_vector, is_vector_register, path_latency
+from radixlab.sim.uops.split import input_latency, is_vector, is_vector_register, path_latency
 
 _timed_by = attrgetter(
     *("mnemonic", "form", "operands", "reads", "writes", "address_reads"),

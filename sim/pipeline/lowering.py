@@ -5,12 +5,10 @@ from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radixlab.models.core import OutOfOrderCore
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.interface.trace import (
-    PIECE,
     X87_STACK,
     Branch,
     Instruction,
@@ -18,7 +16,6 @@ from radixlab.sim.interface.trace import (
     collector_paused,
 )
 from radixlab.sim.pipeline import _model
-from radixlab.sim.pipeline._model import UopKind
 from radixlab.sim.pipeline.tables import (
     Fields,
     Table,
@@ -28,38 +25,34 @@ from radixlab.sim.pipeline.tables import (
     settings,
     table,
 )
-from radixlab.sim.pipeline.uops import (
+from radixlab.sim.uops.fusion import may_fuse, split_trace
+from radixlab.sim.uops.split import (
     LOADED,
     STACK_POINTER,
     Split,
-    Splitter,
     Uop,
+    UopKind,
     is_flags,
     is_vector,
     is_vector_register,
     local_registers,
+    reads_stack_pointer,
     register_lists,
 )
 
 
 @collector_paused()
 def lower(trace: Trace, core: OutOfOrderCore) -> Tables:
-    splitter = Splitter(core)
-    instructions = [
-        _with_few_registers(each) if each.elements else each for each in trace.instructions
-    ]
-    splits = [splitter.split(instruction) for instruction in instructions]
-    if core.rename.fuses_nops:
-        _fuse_nops(instructions, splits)
-    sequence = _fuse_branches(core, instructions, splits, trace.sequence)
+    narrowed = [_with_few_registers(each) if each.elements else each for each in trace.instructions]
+    whole = split_trace(narrowed, trace.sequence, core)
+    instructions, splits = whole.instructions, whole.splits
     lines = _uop_cache_lines(core, instructions, splits)
     packer = _Packer(core)
-    sync = replace(splitter.stack_update(), starts_slot=bool(core.rename.stack_sync_ports))
-    stack_sync = packer.add_uops([sync], vector=False)
+    stack_sync = packer.add_uops([whole.stack_sync], vector=False)
     packed = packer.pack(instructions, splits)
     packed["window_lines"] = lines
     config = _configure(core, stack_sync, packer.register_count)
-    return Tables(config, packed, table(_model.Uop, packer.uops), sequence)
+    return Tables(config, packed, table(_model.Uop, packer.uops), whole.sequence)
 
 
 def _with_few_registers(instruction: Instruction) -> Instruction:
@@ -71,55 +64,6 @@ def _with_few_registers(instruction: Instruction) -> Instruction:
         for names in register_lists(instruction)[1:]
     )
     return replace(instruction, reads=reads, writes=writes, address_reads=address_reads)
-
-
-def _may_fuse(core: OutOfOrderCore, first: Instruction) -> bool:
-    with_load = core.rename.fuses_loads_with_branch and not first.form.endswith(",i")
-    too_long = first.store_bytes or (first.load_bytes and not with_load)
-    return first.mnemonic in core.rename.fuses_with_branch and not too_long
-
-
-def _fuse_nops(instructions: list[Instruction], splits: list[Split]) -> None:
-    """A NOP shares the slot of the instruction before it, unless that is a branch or shares one."""
-    hosts = {each.address + each.length for each in instructions if not each.branch}
-    nops = (k for k, each in enumerate(instructions) if each.mnemonic == "nop")
-    free = Split([Uop(UopKind.COMPUTE, starts_slot=False)], 0)
-    for k in sorted(nops, key=lambda k: instructions[k].address):
-        if instructions[k].address in hosts:
-            splits[k] = free
-            hosts.discard(instructions[k].address + instructions[k].length)
-
-
-def _fuse_branches(
-    core: OutOfOrderCore,
-    instructions: list[Instruction],
-    splits: list[Split],
-    sequence: NDArray[np.uint32],
-) -> NDArray[np.uint32]:
-    """Moves each fusible comparison to its branch's ports, and adds a free copy of the branch.
-
-    The sequence uses the copy after the comparison, and the original if it jumps to the branch.
-    """
-    branches = {
-        each.address: k for k, each in enumerate(instructions) if each.branch == Branch.CONDITIONAL
-    }
-    copy_after = np.zeros(len(instructions), dtype=np.uint32)
-    for k, first in enumerate(instructions[:]):
-        branch = branches.get(first.address + first.length)
-        if branch is None or not _may_fuse(core, first):
-            continue
-        jump = splits[branch].uops[-1]
-        *others, comparison = splits[k].uops
-        splits[k] = replace(splits[k], uops=[*others, replace(comparison, ports=jump.ports)])
-        early = dict.fromkeys(jump.sources, comparison.latency)
-        copy_after[k] = len(instructions)
-        instructions.append(instructions[branch])
-        splits.append(Split([Uop(UopKind.COMPUTE, sources=early, starts_slot=False)], 0))
-    fused = np.array(sequence, dtype=np.uint32)
-    for start in range(0, len(sequence) - 1, PIECE):
-        copies = copy_after[sequence[:-1][start : start + PIECE]]
-        np.copyto(fused[1:][start : start + PIECE], copies, where=copies != 0)
-    return fused
 
 
 def _uop_cache_lines(
@@ -211,9 +155,6 @@ class _Packer:
     def _common(self, instruction: Instruction, split: Split) -> Fields:
         vector = is_vector(instruction)
         microcoded = split.decoded_slots > self._core.front_end.microcode_above
-        addresses_stack = (
-            STACK_POINTER in instruction.address_reads and not instruction.stack_change
-        )
         return {
             "first_uop": self.add_uops([*split.uops, *split.fallback], vector, microcoded),
             "uop_count": len(split.uops),
@@ -223,10 +164,10 @@ class _Packer:
             "store_bytes": instruction.store_bytes,
             "address_shape": not vector and self._can_rename_memory(instruction, split),
             "moves_stack": bool(instruction.stack_change) and self._core.rename.stack_engine,
-            "reads_stack_pointer": addresses_stack or STACK_POINTER in instruction.reads,
+            "reads_stack_pointer": reads_stack_pointer(instruction),
             "writes_stack_pointer": STACK_POINTER in instruction.writes,
             "shuns_last_decoder": not self._core.front_end.last_decoder_fuses
-            and _may_fuse(self._core, instruction),
+            and may_fuse(self._core, instruction),
             "x87_pops": instruction.x87_pops,
         }
 
@@ -238,7 +179,7 @@ class _Packer:
             allocates = bool(uop.ports)
             self.uops.append(
                 {
-                    "kind": uop.kind,
+                    "kind": _model.UopKind[uop.kind.name],
                     "ports": sum(self._bits[port] for port in uop.ports),
                     "unit": sum(self._bits[port] for port in uop.unit),
                     "quota": self._quota(uops[place:]) if self._limited and not microcoded else 0,
@@ -248,7 +189,7 @@ class _Packer:
                     "latency": uop.latency,
                     "occupancy": uop.occupancy,
                     "write_back": _write_back(uop),
-                    "unit_write": uop.unit_write,
+                    "unit_write": min(uop.unit_write, _model.HORIZON - 1),
                     "integer_registers": allocates * (len(written) - vectors) + uop.temporaries,
                     "vector_registers": allocates * vectors,
                     "flag_registers": allocates * any(map(is_flags, uop.results)),

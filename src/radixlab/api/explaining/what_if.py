@@ -13,7 +13,7 @@ from radixlab.models.core import Core, InOrderCore, OutOfOrderCore
 from radixlab.models.errors import UsageError
 from radixlab.models.vmul import isa as vmul
 from radixlab.sim.pipeline import model
-from radixlab.sim.pipeline.uops import is_vector_register
+from radixlab.sim.uops.split import is_vector_register
 
 LATENCIES, PORTS = 3, 2
 # A buffer, or a penalty, is tried if it loses this share of the issue slots.

@@ -1,6 +1,7 @@
 """Splitting one instruction into the uops that a core runs for it."""
 
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
 from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from radixlab.models.core import OutOfOrderCore
 from radixlab.models.core.schema import InstructionGroup, Role
 from radixlab.sim.interface.trace import FLAGS, X87_STACK, Idiom, Instruction
-from radixlab.sim.pipeline._model import HORIZON, UopKind
 
 STACK_POINTER = "rsp"
 # Values that pass between the uops of one instruction.
@@ -28,6 +28,15 @@ _PARTICULARS = {
 }
 register_lists = attrgetter(*_REGISTER_FIELDS)
 _shape = attrgetter(*(each.name for each in fields(Instruction) if each.name not in _PARTICULARS))
+
+
+class UopKind(Enum):
+    COMPUTE = auto()
+    LOAD = auto()
+    STORE_ADDRESS = auto()
+    STORE_DATA = auto()
+    COPY = auto()  # an eliminated move
+    EXCHANGE = auto()  # of two registers' names
 
 
 @dataclass
@@ -65,6 +74,12 @@ def is_vector_register(name: str) -> bool:
 
 def is_vector(instruction: Instruction) -> bool:
     return any(map(is_vector_register, instruction.reads + instruction.writes))
+
+
+def reads_stack_pointer(instruction: Instruction) -> bool:
+    """Other than as push and pop do, so that a stack engine must first bring it up to date."""
+    addresses = STACK_POINTER in instruction.address_reads and not instruction.stack_change
+    return addresses or STACK_POINTER in instruction.reads
 
 
 def is_flags(name: str) -> bool:
@@ -294,7 +309,7 @@ class Splitter:
         uops[0].temporaries = group.temporaries
         holder.unit = self._ports(group.unit)
         if group.unit and group.unit_writes:
-            holder.unit_write = min(holder.latency, HORIZON - 1)
+            holder.unit_write = holder.latency
         for k in range(1, len(uops)):
             if starts[k]:
                 link = f"(step {k})"
