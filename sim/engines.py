@@ -5,6 +5,7 @@ An engine is a module with the functions of `Engine`. To add one, list it in `_M
 
 import dataclasses
 import importlib
+from pathlib import Path
 from typing import Protocol, cast, runtime_checkable
 
 from radixlab.models.core import Core
@@ -20,10 +21,12 @@ _MODULES = {
     "native": "radixlab.sim.native.engine",
     "spike": "radixlab.sim.spike.engine",
     "gem5": "radixlab.sim.gem5.engine",
+    "gem5-direct": "radixlab.sim.gem5.direct.engine",
     "cosim": "radixlab.sim.cosim.engine",
     "llvm-mca": "radixlab.sim.mca.engine",
 }
 ENGINES = tuple(_MODULES)
+_KEEPERS = ("gem5", "gem5-direct")
 ONLY_ISA = {engine: isa.name for isa in all_isas() for engine in isa.engines}
 # These time no core file.
 WITHOUT_CORE = tuple(isa.engines[0] for isa in all_isas())
@@ -47,22 +50,43 @@ class Executor(Protocol):
     def execute(self, program: Program, core: Core | None, /) -> bytes: ...
 
 
+class Keeper(Protocol):
+    """An engine that can leave what it ran in a folder."""
+
+    def measure(
+        self, program: Program, core: Core | None, fresh: bool, keep: Path, /
+    ) -> Measurement: ...
+
+
 def measure(
-    program: Program, core: Core | None, engine: str = "pipeline", *, fresh: bool = False
+    program: Program,
+    core: Core | None,
+    engine: str = "pipeline",
+    *,
+    fresh: bool = False,
+    keep: Path | None = None,
 ) -> Measurement:
-    """The cost of one call of `bench`. With `fresh`, it is built, traced and timed again."""
+    """The cost of one call of `bench`. With `fresh`, it is built, traced and timed again.
+
+    With `keep`, it is timed again, and that folder gets what the engine ran.
+    """
     name, runner = _engine(engine)
+    if keep:
+        check_keeps(name)
     check_fit(program, core, name)
     if fresh:
         build.rebuild(program)
     method = cache.key("measurement", name, runner.version(), runner.machine_key(core))
     code = build.run_key(program)
     key = cache.key(method, code, *sorted(program.features))
-    if not fresh and (stored := cache.get(key)):
+    if not (fresh or keep) and (stored := cache.get(key)):
         measurement = dataclasses.replace(Measurement.from_json(stored), origin="cached")
     else:
         idle.refuse_emptied(program)
-        measurement = runner.measure(program, core, fresh)
+        if keep:
+            measurement = cast(Keeper, runner).measure(program, core, fresh, keep)
+        else:
+            measurement = runner.measure(program, core, fresh)
         if build.run_key(program) == code:  # No file changed, and the run showed no new library.
             cache.put(key, measurement.to_json().encode())
     if core and core.caution and name not in WITHOUT_CORE:
@@ -83,6 +107,14 @@ def execute(program: Program, core: Core | None = None, engine: str | None = Non
 def _engine(spelling: str) -> tuple[str, Engine]:
     name = resolve(spelling, ENGINES, "engine")
     return name, cast(Engine, importlib.import_module(_MODULES[name]))
+
+
+def check_keeps(engine: str) -> None:
+    if engine not in _KEEPERS:
+        raise UsageError(
+            f"--keep leaves a run of gem5, and the engine is {engine}. "
+            f"Use --engine {' or '.join(_KEEPERS)}, or drop --keep."
+        )
 
 
 def check_fit(program: Program, core: Core | None, engine: str) -> None:

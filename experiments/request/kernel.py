@@ -12,7 +12,8 @@ from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.names import resolve
 from radixlab.sim.engines import WITHOUT_CORE
-from radixlab.sim.gem5 import support
+from radixlab.sim.gem5 import methods
+from radixlab.sim.gem5.direct import support
 from radixlab.sim.interface.isa import host_isa, isa_named
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.program import cache
@@ -116,11 +117,13 @@ class KernelRequest:
         choice = self.backend, self.prime, self.limbs, self.form, self.options
         return _remember(self._key("spec", core), lambda: choose(*choice, core))
 
-    def check_engine(self, engine: str, core: Core) -> None:
-        """Raises if the engine cannot run this backend's instructions."""
-        if engine == "gem5":
+    def check_engine(self, engine: str, core: Core, *, timed: bool = True) -> None:
+        """Raises if the engine cannot run this backend's instructions. A replay only times."""
+        if engine in methods.ENGINES and (
+            not timed or methods.method(engine, core.isa) == "direct"
+        ):
             spec = self.spec(core)
-            support.check_features(f"the {spec.backend} backend", spec.target.features)
+            support.check_features(f"the {spec.backend} backend", spec.target.features, timed)
 
     def benchmark(
         self, operation: str, core: Core, *, latency: bool = False, fresh: bool = False

@@ -1,1 +1,1 @@
-"""The `gem5` engine: the real simulator in syscall mode, configured from a core file."""
+"""The gem5 engines: the real simulator in syscall mode, configured from a core file."""

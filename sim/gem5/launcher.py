@@ -14,23 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.models.errors import UnavailableError, UsageError
+from radixlab.sim.gem5 import composing
 from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.program import cache, tools
 
-CONFIGURATION = Path(__file__).with_name("configuration.py")
+SCRIPT = "configuration.py"
 DEFAULT_SECONDS = 600
 NAMES = ("gem5", "gem5.fast", "gem5.opt", "gem5.debug")
 _GUIDE = "https://www.gem5.org/documentation/general_docs/building"
 _LOG_TAIL_BYTES = 1 << 16
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a run left: the script's `result`, the program's output, and gem5's statistics."""
-
-    result: Mapping[str, Any]
-    output: bytes
-    statistics: str
 
 
 @dataclass(frozen=True)
@@ -51,41 +43,35 @@ class Gem5:
         prefixes = self._identity()["prefixes"]
         return tuple(isa.name for isa in all_isas() if isa.gem5.prefix in prefixes)
 
-    def _identity(self) -> Any:
-        key = cache.key("identity", self.key, cache.code_digest(CONFIGURATION))
-        return json.loads(cache.remember(key, lambda: json.dumps(self.run({}).result).encode()))
+    @property
+    def command(self) -> list[str]:
+        """It runs the script in the current folder. -P keeps other files there off its path."""
+        quiet = ["--quiet", "--json-config=", "--dot-config="]
+        return [str(self.path), "--listener-mode=off", "--outdir=m5out", *quiet, "-P", SCRIPT]
 
-    def run(self, files: Mapping[str, bytes], name: str = "radixlab's script") -> Outcome:
-        """Runs configuration.py in a folder that holds `files`. Messages speak of `name`."""
+    def _identity(self) -> Any:
+        script = composing.identifying().encode()
+        key = cache.key("identity", self.key, script)
+        return json.loads(cache.remember(key, lambda: self.run({SCRIPT: script})["result.json"]))
+
+    def run(self, files: Mapping[str, bytes], name: str = "radixlab's script") -> dict[str, bytes]:
+        """The files that gem5 writes, given `files` and their script. Messages speak of `name`."""
         with tempfile.TemporaryDirectory(prefix="radixlab-") as scratch:
             folder = Path(scratch)
+            (outputs := folder / "m5out").mkdir()
             for file, content in files.items():
                 (folder / file).write_bytes(content)
             status = self._wait(folder, name)
-            if status != 0 or not (folder / "result.json").exists():
+            if status != 0 or not (outputs / "result.json").exists():
                 raise UsageError(f"gem5 failed on {name}: {_cause(folder / 'log', status)}")
-            result, output, statistics = (
-                path.read_bytes() if path.exists() else b""
-                for path in (folder / "result.json", folder / "output", folder / "stats.txt")
-            )
-            return Outcome(json.loads(result), output, statistics.decode())
+            return {path.name: path.read_bytes() for path in outputs.iterdir() if path.is_file()}
 
     def _wait(self, folder: Path, name: str) -> int:
         seconds = _time_limit()
-        quiet = ["--quiet", "--dump-config=", "--json-config=", "--dot-config="]
-        # -P keeps this folder's modules off the script's path.
-        command: list[str | Path] = [
-            self.path,
-            "--listener-mode=off",
-            "--outdir=.",
-            *quiet,
-            "-P",
-            CONFIGURATION,
-        ]
         with (folder / "log").open("wb") as log:
             try:
                 child = subprocess.Popen(
-                    command,
+                    self.command,
                     cwd=folder,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
@@ -125,11 +111,20 @@ def require(isa: str) -> Gem5:
     )
 
 
+def require_built(isa: str) -> Gem5:
+    """The same, once it has started and shown that it has `isa`."""
+    if isa not in (gem5 := require(isa)).isas:
+        raise UnavailableError(
+            f"{gem5.path} was built without {isa}. "
+            f"Set {isa_named(isa).gem5.variable} to a gem5 that has it."
+        )
+    return gem5
+
+
 def find(isa: str) -> Gem5 | None:
     """A gem5 that starts and has `isa`, if there is one."""
     with suppress(UsageError):
-        if isa in (gem5 := require(isa)).isas:
-            return gem5
+        return require_built(isa)
     return None
 
 

@@ -2,7 +2,8 @@
 
 from radixlab.models.core import load_core
 from radixlab.models.program import Program, Source
-from radixlab.sim.gem5 import engine, launcher
+from radixlab.sim.gem5 import launcher
+from radixlab.sim.gem5.direct import engine
 from radixlab.sim.interface.isa import isa_named
 
 _A, _B = 0xFEDCBA9876543211, 0x0123456789ABCDEF

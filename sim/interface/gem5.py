@@ -39,11 +39,12 @@ class Gem5Port(ABC):
     variable: str  # of the environment: it names a gem5 for this instruction set alone
     prefix: str  # of the names of its CPUs in gem5
     start: Path  # the assembly that goes with start.c
+    replayed: bool  # gem5's decoder cannot express a core file, so the `gem5` engine replays
     halves_vectors: bool  # gem5 fuses nothing, and splits each 128-bit operation in two
     representatives: dict[str, str]  # the instruction whose figures each class takes
     # For each feature that a backend may need, a typical instruction and what is wrong with it.
     feature_gaps: dict[str, tuple[str, str]]
-    ways_out: dict[str, str]  # by the reason
+    ways_out: dict[str, str]  # what to change, by the reason
 
     def isa_parameters(self, core: Core) -> dict[str, int]:
         """Those of gem5's ISA object. With none, the CPU keeps its default."""

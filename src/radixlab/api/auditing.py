@@ -11,6 +11,7 @@ from radixlab.models.program import Program
 from radixlab.models.secrets import Secret, byte_strings
 from radixlab.sim import engines
 from radixlab.sim.audit import comparison
+from radixlab.sim.gem5 import methods
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.program import build
 from radixlab.sw.operations.kinds.base import Operation
@@ -117,7 +118,7 @@ def audit(operation: str | None = None, *, secrets: int = 16, **run: Unpack[RunK
     if secrets not in SECRET_COUNTS:
         raise UsageError(f"--secrets runs from {SECRET_COUNTS[0]} to {SECRET_COUNTS[-1]:,}.")
     asked = Request.read(operation, run)
-    if asked.engine in ("gem5", "llvm-mca"):
+    if asked.engine in (*methods.ENGINES, "llvm-mca"):
         raise UsageError(
             f"An audit runs on this CPU or on Spike. Leave out --engine {asked.engine}."
         )

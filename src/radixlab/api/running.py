@@ -13,6 +13,7 @@ from radixlab.experiments.request.kernel import KernelKeywords, KernelRequest
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.sim import engines
+from radixlab.sim.gem5 import methods
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.measurement import Measurement
 from radixlab.sw import operations
@@ -27,6 +28,11 @@ class Cycles(Measurement):
     latency: bool = False
     scheduled_for: str | None = None
 
+    @property
+    def method(self) -> str | None:
+        """How gem5 ran the code: by `replay`, or `direct`. Other engines have none."""
+        return self.statistics.get("method")
+
     def _repr_html_(self) -> str:
         headline = "No cycles: this engine only counts"
         if self.cycles is not None:
@@ -38,6 +44,7 @@ class Cycles(Measurement):
             "scheduled for": self.scheduled_for,
             "instructions": self.instructions and f"{self.instructions:,}",
             "engine": self.engine + " (recorded)" * (self.origin == "recorded"),
+            "method": self.method,
             "core": self.core,
             "CPU": self.host,
             "spread": None if self.spread is None else f"{self.spread:.2%}",
@@ -51,7 +58,7 @@ def cycles(operation: str | None = None, **run: Unpack[RunKeywords]) -> Cycles:
     """The cycles of one call of an `operation`, generated or a `peer`'s, or of a `source`."""
     asked = Request.read(operation, run)
     subject, model, engine = asked.subject, asked.model, asked.engine
-    rerun = asked.fresh or engine == "gem5"  # Whoever asks for gem5 gets a run of gem5.
+    rerun = asked.fresh or engine in methods.ENGINES  # Whoever asks for gem5 gets a run of gem5.
     if asked.peer is not None:
         name, measured = peers.cycles(subject.name, asked.peer, model, engine, fresh=rerun)
         return Cycles(**vars(measured), program=name)
@@ -82,7 +89,7 @@ def eval(
     engine, named = resolve(engine, engines.ENGINES, "engine"), operations.named(operation)
     asked = KernelRequest.of(kernel)
     target = asked.core(core, engine)
-    asked.check_engine(engine, target)
+    asked.check_engine(engine, target, timed=False)
     typed_options.check_use(asked.options.items(), [named.name])
     spec = asked.spec(target, named.name)
     evaluation = named.evaluation([str(each) for each in arguments], spec, target)

@@ -52,8 +52,8 @@ Engine = Annotated[
     str,
     Option(
         metavar="E",
-        help="pipeline, gem5 or llvm-mca (simulated), cosim (with the vmul unit's RTL), "
-        "native (this CPU) or spike (counts only).",
+        help="pipeline, gem5, gem5-direct (gem5's own x86 decoder) or llvm-mca (simulated), "
+        "cosim (with the vmul unit's RTL), native (this CPU) or spike (counts only).",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

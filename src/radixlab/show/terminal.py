@@ -78,6 +78,7 @@ def cycles(result: "Cycles") -> str:
         "scheduled for": result.scheduled_for,
         "instructions": result.instructions and f"{result.instructions:,}",
         "engine": f"{result.engine} ({result.origin})",
+        "method": result.method,
         "core": result.core,
         "CPU": result.host,
         "spread": None if result.spread is None else f"{result.spread:.2%}",

@@ -53,6 +53,7 @@ class Port(Gem5Port):
     variable = "GEM5_RISCV"
     prefix = "Riscv"
     start = Path(__file__).with_name("riscv.S")
+    replayed = False
     halves_vectors = False
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, {}
     problems = staticmethod(problems)

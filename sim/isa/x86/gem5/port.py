@@ -37,9 +37,9 @@ _FEATURE_GAPS = {
     "x87": ("fmul", X87),
 }
 _WAYS_OUT = {
-    VEX: "Use --backend sse2 in place of avx, or --engine pipeline.",
-    BMI: "Use --backend x64, or --engine pipeline.",
-    X87: "Use --backend sse2 or x64, or --engine pipeline.",
+    VEX: "Use --backend sse2 in place of avx",
+    BMI: "Use --backend x64",
+    X87: "Use --backend sse2 or x64",
 }
 
 
@@ -47,6 +47,7 @@ class Port(Gem5Port):
     variable = "GEM5_X86"
     prefix = "X86"
     start = Path(__file__).with_name("x86.S")
+    replayed = True
     halves_vectors = True
     representatives, feature_gaps, ways_out = _REPRESENTATIVES, _FEATURE_GAPS, _WAYS_OUT
     problems = staticmethod(problems)

@@ -1,6 +1,6 @@
 """A core file as the parameters of a gem5 CPU. docs/explanation/gem5.md has the same as a table.
 
-The result is plain data, which configuration.py turns into gem5's objects. The constants here are
+The result is plain data, which the script turns into gem5's objects. The constants here are
 gem5's own delays; tests read each figure that depends on one back with a microbenchmark.
 """
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from radixlab.models.core import Core, InOrderCore, OutOfOrderCore
 from radixlab.models.core.schema import Cache
-from radixlab.sim.gem5.classes import operation_classes
+from radixlab.sim.gem5.direct.classes import operation_classes
 from radixlab.sim.interface.gem5 import OperationClass
 from radixlab.sim.interface.isa import isa_named
 

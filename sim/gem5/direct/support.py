@@ -1,7 +1,7 @@
 """Which instructions gem5 executes correctly, as of 24.0. It rejects only some of the others."""
 
 import io
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Iterable
 
 from elftools.elf.constants import SH_FLAGS
@@ -9,47 +9,56 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from radixlab.models.errors import UsageError
-from radixlab.sim.interface.gem5 import INVALID, Code
+from radixlab.sim.interface.gem5 import INVALID, Code, Gem5Port
 from radixlab.sim.interface.isa import all_isas, isa_named
 from radixlab.sim.program.build import Executable
 
 LIBRARY = "a library may choose any instruction as it runs, so it cannot be checked beforehand"
 _WAYS_OUT = {
-    INVALID: "Keep data out of .text, or use --engine pipeline.",
-    LIBRARY: "Include the library's sources instead, or use --engine pipeline.",
+    INVALID: "Keep data out of .text",
+    LIBRARY: "Include the library's sources instead",
 }
 
 
 class UnsupportedError(UsageError):
-    """gem5 cannot run `what`, whichever gem5 it is."""
+    """gem5 cannot execute `what`, whichever gem5 it is."""
 
-    def __init__(self, what: str, reason: str) -> None:
-        ways_out = ChainMap(_WAYS_OUT, *(isa.gem5.ways_out for isa in all_isas()))
-        way_out = ways_out.get(reason, "Use --engine pipeline.")
-        super().__init__(f"gem5 cannot run {what}: {reason}. {way_out}")
+    def __init__(self, what: str, reason: str, way_out: str = "Use --engine pipeline.") -> None:
+        super().__init__(f"gem5 cannot execute {what}: {reason}. {way_out}")
         self.reason = reason
 
 
-def check_features(name: str, features: Iterable[str]) -> None:
+def refusal(what: str, reason: str, port: Gem5Port, timed: bool) -> UnsupportedError:
+    if port.replayed and timed:
+        return UnsupportedError(what, reason, "Use --engine gem5, which times it by replay.")
+    change = (_WAYS_OUT | port.ways_out).get(reason)
+    way_out = f"{change}, or use --engine pipeline." if change else "Use --engine pipeline."
+    why = "A replay computes nothing, so an output needs direct execution. " * port.replayed
+    return UnsupportedError(what, reason, why + way_out)
+
+
+def check_features(name: str, features: Iterable[str], timed: bool = True) -> None:
     """Refuses a backend at once, before any of its code is generated."""
-    gaps = ChainMap(*(isa.gem5.feature_gaps for isa in all_isas()))
-    for feature in sorted(gaps.keys() & set(features)):
-        mnemonic, reason = gaps[feature]
-        raise UnsupportedError(f"{mnemonic} in {name}", reason)
+    for feature in sorted(features):
+        for port in (isa.gem5 for isa in all_isas()):
+            if feature in port.feature_gaps:
+                mnemonic, reason = port.feature_gaps[feature]
+                raise refusal(f"{mnemonic} in {name}", reason, port, timed)
 
 
-def check(name: str, isa: str, executable: Executable) -> None:
+def check(name: str, isa: str, executable: Executable, timed: bool) -> None:
     """Raises if the program holds an instruction that gem5 would not execute correctly."""
     start, end = (executable.symbols[symbol][0] for symbol in ("_start", "radixlab_start_end"))
     code, entries = _code(executable.image)
-    found = Counter(isa_named(isa).gem5.problems(code, entries, range(start, end)))
+    port = isa_named(isa).gem5
+    found = Counter(port.problems(code, entries, range(start, end)))
     if found:
         (_, reason), _ = found.most_common(1)[0]
         mnemonics = [mnemonic for (mnemonic, why), _ in found.most_common() if why == reason]
         # A multiplication says best what the code is.
         mnemonics.sort(key=lambda mnemonic: "mul" not in mnemonic)
         shown = ", ".join(mnemonics[:3]) + " and others" * (len(mnemonics) > 3)
-        raise UnsupportedError(f"{shown} in {name}", reason)
+        raise refusal(f"{shown} in {name}", reason, port, timed)
 
 
 def _code(image: bytes) -> tuple[Code, list[int]]:

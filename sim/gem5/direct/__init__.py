@@ -1,0 +1,1 @@
+"""Direct execution: gem5 decodes the program itself, and computes its output."""
