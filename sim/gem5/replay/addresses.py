@@ -1,0 +1,102 @@
+"""Where a replay's loads and stores go, and which of them one pointer can serve.
+
+Each byte of the program's memory becomes a cell of four, and the caches grow alike, so lines and
+sets stay as they were. A store of any width writes half of its first cell. A load that a recent
+store overlaps goes to that store's cell: to the same half if the store covers it, and else to the
+whole cell, which gem5 cannot forward either.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radixlab.models.errors import UsageError
+from radixlab.sim.gem5.replay.flow import Node
+from radixlab.sim.interface.trace import Trace
+
+CELL = 4
+START = 0x4000_0000
+MAX_BYTES = 64 << 20
+_PAGE = 4096
+_REACH = 4096  # of an instruction's offset
+
+
+@dataclass(frozen=True)
+class Memory:
+    """For each access of the trace: its cell, whether it follows a store, and is not covered."""
+
+    cells: NDArray[np.int64]
+    forwarded: NDArray[np.bool_]
+    straddles: NDArray[np.bool_]
+    size: int
+
+
+class Access(NamedTuple):
+    pointer: int
+    offset: int
+    whole_cell: bool
+    forwarded: int  # times in a turn
+    misjudged: int  # times that it was forwarded, or not, unlike most
+
+
+@dataclass(frozen=True)
+class Accesses:
+    """A node's. A pointer is a constant, or has a value for each time that the node runs."""
+
+    accesses: list[Access]
+    pointers: list[int | list[int]]
+
+
+def lay_out(trace: Trace, store_buffer: int) -> Memory:
+    widths = np.array(
+        [(each.load_bytes, each.store_bytes) for each in trace.instructions], np.int16
+    )
+    ran = widths[trace.sequence].ravel()
+    is_store = (np.flatnonzero(ran) & 1).astype(np.bool_)
+    start, size = _compacted(trace.addresses)
+    if size > MAX_BYTES:
+        raise UsageError(
+            f"A replay has room for {MAX_BYTES >> 20} MiB of data, and this program touches "
+            f"{size >> 20}. Use --engine native."
+        )
+    end = start + ran[ran != 0]
+    stores, loads = np.flatnonzero(is_store), np.flatnonzero(~is_store)
+    source = np.arange(len(start))
+    latest = np.searchsorted(stores, loads) - 1
+    load_start, load_end = start[loads], end[loads]
+    # The youngest store comes last. An index below zero is a store of the turn before.
+    for back in reversed(range(min(store_buffer, len(stores)))):
+        store = stores[latest - back]
+        overlaps = (start[store] < load_end) & (load_start < end[store])
+        source[loads[overlaps]] = store[overlaps]
+    straddles = (start < start[source]) | (end[source] < end)
+    forwarded = source != np.arange(len(start))
+    return Memory(START + CELL * start[source], forwarded, straddles, CELL * size)
+
+
+def _compacted(addresses: NDArray[np.uint64]) -> tuple[NDArray[np.int64], int]:
+    """Without the pages that are not touched, and how many bytes are left."""
+    pages, places = np.unique(addresses // _PAGE, return_inverse=True)
+    return places * _PAGE + (addresses % _PAGE).astype(np.int64), _PAGE * (len(pages) + 1)
+
+
+def of_node(node: Node, memory: Memory) -> Accesses:
+    """Accesses that always stay the same distance apart, and near enough, share a pointer."""
+    places = np.add.outer(np.arange(node.block.accesses), node.first_accesses)
+    cells = memory.cells[places]
+    motions = cells - cells[:, :1]
+    straddled = memory.straddles[places].sum(axis=1).tolist()
+    forwarded = memory.forwarded[places].sum(axis=1).tolist()
+    known: dict[tuple[bytes, int], int] = {}
+    found = Accesses([], [])
+    for k, first in enumerate(cells[:, 0].tolist()):
+        base = (first + _REACH // 2) // _REACH * _REACH
+        pointer = known.setdefault((motions[k].tobytes(), base), len(known))
+        if pointer == len(found.pointers):
+            found.pointers.append((base + motions[k]).tolist() if motions[k].any() else base)
+        whole = 2 * straddled[k] > forwarded[k]
+        misjudged = forwarded[k] - straddled[k] if whole else straddled[k]
+        found.accesses.append(Access(pointer, first - base, whole, forwarded[k], misjudged))
+    return found

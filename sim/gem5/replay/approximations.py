@@ -1,0 +1,75 @@
+"""What a replay could not express, counted, with the cycles that this could add or take away."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from radixlab.models.core import OutOfOrderCore
+from radixlab.sim.gem5.replay import mapping
+from radixlab.sim.gem5.replay.addresses import Accesses
+from radixlab.sim.gem5.replay.classes import Classes, Need
+from radixlab.sim.gem5.replay.dataflow import Role
+from radixlab.sim.gem5.replay.flow import Node
+from radixlab.sim.gem5.replay.registers import Version
+
+
+class Approximation(NamedTuple):
+    """How often in a call, and how many cycles in all if nothing hid it."""
+
+    times: float
+    cycles: float
+
+
+def count(
+    visits: Counter[Version],
+    accesses: dict[Node, Accesses],
+    classes: Classes,
+    core: OutOfOrderCore,
+    instructions: int,
+    turns: int,
+) -> dict[str, Approximation]:
+    """By cause. `visits` and the `instructions` that gem5 commits are those of so many `turns`."""
+    found: dict[str, Approximation] = {}
+
+    def add(cause: str, times: float, cycles: float) -> None:
+        if cycles:
+            before = found.get(cause, Approximation(0, 0))
+            found[cause] = Approximation(before.times + times, before.cycles + cycles)
+
+    for version, total in visits.items():
+        runs, operations = total / turns, version.placed.operations[:-1]
+        misfits = [classes.misfit(Need.of(each)) for each in operations]
+        moved = [each.ports for each in misfits if each.ports]
+        add("other ports", runs * len(moved), runs * sum(moved))
+        dropped = runs * (version.placed.lost + sum(each.sources for each in misfits))
+        add("dropped dependences", dropped, dropped)
+        add("early reads", runs * version.flow.late_reads, runs * version.flow.late_reads)
+        mistimed, longest = _latency_errors(version, accesses[version.node], classes)
+        add("other latencies", runs * mistimed, runs * longest)
+    slots = sum(version.flow.slots * total for version, total in visits.items())
+    excess = abs(instructions - float(mapping.per_slot(core) * slots)) / turns
+    add("crowded slots", excess, excess / mapping.width(core))
+    misjudged = sum(each.misjudged for node in accesses.values() for each in node.accesses)
+    stall = abs(core.memory.failed_forward_latency - core.memory.forward_latency)
+    add("failed forwards", misjudged, misjudged * stall)
+    return found
+
+
+def _latency_errors(version: Version, accesses: Accesses, classes: Classes) -> tuple[int, int]:
+    """How many operations have another latency, and the most that adds up along any one path.
+
+    A load's latency shows only from its address on. The time to forward is the store's.
+    """
+    errors: Counter[int | None] = Counter()
+    mistimed = longest = stored = 0
+    for each in version.placed.operations[:-1]:
+        own = classes.misfit(Need.of(each)).latency
+        if each.role == Role.LOAD:
+            own = abs(mapping.address_delay(classes) - each.latency) * bool(each.address)
+        error = own + max((errors[source] for source in each.sources + each.address), default=0)
+        if each.role == Role.STORE:
+            stored = max(stored, error)
+        elif each.access is not None and accesses.accesses[each.access].forwarded:
+            error = max(error, stored)
+        errors[each.result] = error
+        mistimed, longest = mistimed + bool(own), max(longest, error)
+    return mistimed, longest
