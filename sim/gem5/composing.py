@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +30,13 @@ def identifying() -> str:
 
 def script(machine: Mapping[str, Any], plan: Mapping[str, Any]) -> str:
     """It holds only the CPU and the way of timing that this run uses."""
-    names = (
-        machine["model"].lower(),
-        "system",
-        "stepping",
-        "stretch" if "end" in plan else "calls",
-    )
+    timing = "stretch" if "end" in plan else "calls"
+    names = (machine["model"].lower(), "system", "stepping", timing)
     parts = [_split(_PARTS / f"{name}.py") for name in names]
     imports = sorted({line for lines, _ in parts for line in lines}, key=_import_order)
+    groups = ["\n".join(lines) for _, lines in groupby(imports, lambda line: "m5" in line)]
     data = [f"{name} = {_literal(value)}" for name, value in (("MACHINE", machine), ("PLAN", plan))]
-    top = "\n\n".join([_HEAD, "\n".join(imports), *data])
+    top = "\n\n".join([_HEAD, *groups, *data])
     return "\n\n\n".join([top, *(body for _, body in parts), _MAIN]) + "\n"
 
 

@@ -23,6 +23,7 @@ __all__ = [
     "machine_key",
     "measure",
     "method",
+    "require",
     "setup_key",
     "simulated_isa",
     "version",
@@ -71,18 +72,20 @@ def measure(
     core = required_core(core, REPLAYING)
     if method(REPLAYING, core.isa) == "direct":
         return replace(direct.measure(program, core, fresh, keep), engine=REPLAYING)
-    _check_can_replay(core.isa)
+    require(REPLAYING, core.isa)
     measured = replay.measure(program, core, fresh, keep)
     statistics = {**measured.statistics, "method": "replay"}
     return replace(measured, engine=REPLAYING, statistics=statistics)
 
 
-def _check_can_replay(isa: str) -> None:
-    if not launcher.find(replay.ISA) and (other := launcher.find(isa)):
-        carrier, own = isa_named(replay.ISA), isa_named(isa)
+def require(engine: str, isa: str) -> launcher.Gem5:
+    """The gem5 on which `engine` times code for `isa`."""
+    needed = simulated_isa(engine, isa)
+    if needed != isa and not launcher.find(needed) and (other := launcher.find(isa)):
+        carrier, own = isa_named(needed), isa_named(isa)
         raise UnavailableError(
             f"--engine {REPLAYING} replays {own.title} code as {carrier.title}, and no gem5 here "
             f"has {carrier.title}. Set {carrier.gem5.variable} to one that does, such as "
             f"build/ALL/gem5.opt, or use --engine {DIRECT} to run it on {other.path}."
         )
-    launcher.require_built(replay.ISA)
+    return launcher.require_built(needed)

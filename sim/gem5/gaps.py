@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from radixlab.models.core import load_core
 from radixlab.models.errors import RadixlabError
 from radixlab.sim.engines import measure
+from radixlab.sim.gem5.direct.support import UnsupportedError
+from radixlab.sim.gem5.methods import ENGINES
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.interface.microbench import COPIES
 
@@ -70,11 +72,19 @@ def cycles(name: str, engine: str) -> float:
     return total / loop.instructions
 
 
+def _shown(name: str, engine: str) -> str:
+    try:
+        return f"{cycles(name, engine):.2f}"
+    except UnsupportedError:
+        return "-"
+
+
 def main(patterns: list[str]) -> None:
-    print(f"{'cycles each':30}{'core':16}{'pipeline':>9}{'gem5':>9}")
+    engines = ("pipeline", *ENGINES)
+    print(f"{'cycles each':30}{'core':16}", *(f"{engine:>11}" for engine in engines))
     for name, (core, _) in SEQUENCES.items():
         if any(fnmatchcase(name, pattern) for pattern in patterns or ["*"]):
-            print(f"{name:30}{core:16}{cycles(name, 'pipeline'):9.2f}{cycles(name, 'gem5'):9.2f}")
+            print(f"{name:30}{core:16}", *(f"{_shown(name, engine):>11}" for engine in engines))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from radixlab.sim.gem5 import composing, launcher, readback
 
 # Of the timed part, so many instructions of a kept run are traced.
 TRACED = 6_000
-TRACE, RERUN = "o3pipeview.txt", "rerun.sh"
-_KEPT_OUTPUTS = ("stats.txt", "config.ini", "result.json", TRACE)
+TRACE, RERUN, LISTING = "o3pipeview.txt", "rerun.sh", "listing.txt"
+_OUTPUTS = ("stats.txt", "config.ini", "result.json")
+ALWAYS_KEPT = ("program", launcher.SCRIPT, RERUN, *_OUTPUTS)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def simulate(
     if stopped := result.get("stopped"):
         raise UsageError(f"gem5 stopped before {name} had finished: {stopped}.")
     if keep:
-        outputs = {file: left[file] for file in _KEPT_OUTPUTS if file in left}
+        outputs = {file: left[file] for file in (*_OUTPUTS, TRACE) if file in left}
         Folder(keep).write({"gem5": inputs | outputs | {RERUN: _rerun(gem5).encode()}})
     return Outcome(result, left.get("output", b""), left.get("stats.txt", b"").decode())
 

@@ -1,5 +1,6 @@
-"""The gem5 engine on a real gem5."""
+"""Direct execution on a real gem5."""
 
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,10 +11,13 @@ from optional import need_gem5
 
 import radixlab
 from radixlab.models.core import core_names, load_core
-from radixlab.models.errors import UsageError, WrongResultError
+from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.gem5 import engine, gaps, launcher, probe
+from radixlab.sim.gem5 import composing, gaps, launcher, probe
+from radixlab.sim.gem5.direct import engine
+from radixlab.sim.gem5.engine import simulated_isa
+from radixlab.sim.gem5.methods import DIRECT
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.isa.x86 import microbench
 
@@ -46,7 +50,7 @@ def core_with_gem5(name):
 
 
 def cycles_each(loop, core):
-    return engines.measure(loop.program, core, "gem5").cycles / loop.instructions
+    return engines.measure(loop.program, core, DIRECT).cycles / loop.instructions
 
 
 def latency(mnemonic, core):
@@ -81,11 +85,11 @@ def test_rfc_7748(backend, core, scalar, point, result):
 def test_every_core_runs_its_multiplication(name):
     backend = "rv64" if core_with_gem5(name).isa == "rv64" else "x64"
     choice = {"backend": backend, "core": name}
-    simulated = radixlab.cycles("mul", engine="gem5", **choice)
+    simulated = radixlab.cycles("mul", engine=DIRECT, **choice)
     assert simulated.instructions == radixlab.cycles("mul", **choice).instructions
     assert simulated.statistics["classes"]["IntMult"] >= 25
     assert simulated.statistics["region"]["system.cpu.numCycles"] > simulated.cycles > 25
-    assert radixlab.cycles("mul", engine="gem5", **choice).origin == "run"
+    assert radixlab.cycles("mul", engine=DIRECT, **choice).origin == "run"
 
 
 # Table 2, except for the figures that docs/explanation/gem5.md lists as beyond gem5.
@@ -138,7 +142,7 @@ def test_x25519_is_within_15_percent_of_the_pipeline_model(backend, core):
     core_with_gem5(core)
     model, gem5 = (
         radixlab.cycles("x25519", backend=backend, core=core, engine=name).cycles
-        for name in ("pipeline", "gem5")
+        for name in ("pipeline", DIRECT)
     )
     assert gem5 == pytest.approx(model, rel=0.15)
 
@@ -149,7 +153,7 @@ def test_x25519_is_within_15_percent_of_the_pipeline_model(backend, core):
 )
 def test_the_documented_gaps(name, times_slower):
     core_with_gem5(gaps.SEQUENCES[name][0])
-    assert gaps.cycles(name, "gem5") / gaps.cycles(name, "pipeline") == near(times_slower)
+    assert gaps.cycles(name, DIRECT) / gaps.cycles(name, "pipeline") == near(times_slower)
 
 
 def test_setup_and_the_cold_call_are_not_timed():
@@ -158,7 +162,7 @@ def test_setup_and_the_cold_call_are_not_timed():
     void setup(void) { for (int i = 0; i < SETUP; i++) n++; }
     void bench(void) { n = 1; }"""
     quick, slow = (
-        engines.measure(c_program(text.replace("SETUP", count)), core, "gem5").cycles
+        engines.measure(c_program(text.replace("SETUP", count)), core, DIRECT).cycles
         for count in ("1", "9000")
     )
     assert slow == near(quick)
@@ -169,14 +173,14 @@ def test_a_wrong_output_is_an_error():
     core = core_with_gem5("u74")
     text = "char bench_output; void bench(void) { bench_output = 1; }"
     with pytest.raises(WrongResultError):
-        engines.measure(c_program(text, "rv64", expected=b"\2"), core, "gem5")
+        engines.measure(c_program(text, "rv64", expected=b"\2"), core, DIRECT)
 
 
 def test_a_real_panic_is_one_line():
     core = core_with_gem5("sandybridge")
     wild = c_program("void bench(void) { *(volatile int *)8 = 1; }", expected=b"")
     with pytest.raises(UsageError, match=r"^gem5 failed on mine.c.*panic: .*unmapped[^\n]*$"):
-        engines.measure(wild, core, "gem5")
+        engines.measure(wild, core, DIRECT)
 
 
 def test_an_endless_loop_ends_at_the_instruction_limit(monkeypatch):
@@ -184,14 +188,14 @@ def test_an_endless_loop_ends_at_the_instruction_limit(monkeypatch):
     monkeypatch.setattr(engine, "INSTRUCTION_LIMIT", 20_000)
     endless = c_program("void bench(void) { for (volatile int n;;) n++; }", "rv64", expected=b"")
     with pytest.raises(UsageError, match="limit of 20,000 instructions"):
-        engines.measure(endless, core, "gem5")
+        engines.measure(endless, core, DIRECT)
 
 
 def test_a_class_that_the_core_file_lacks_is_not_timed():
     core = core_with_gem5("sandybridge")
     text = """void bench(void) { __asm__ volatile("sqrtsd %%xmm0, %%xmm0" ::: "xmm0"); }"""
     with pytest.raises(UsageError, match="no timing for 'sqrt"):
-        engines.measure(c_program(text), core, "gem5")
+        engines.measure(c_program(text), core, DIRECT)
 
 
 def test_gem5_opens_no_socket(monkeypatch):
@@ -200,25 +204,57 @@ def test_gem5_opens_no_socket(monkeypatch):
 
     def watched(command, **how):
         child = start(command, **how)
-        if launcher.CONFIGURATION in command:
+        if launcher.SCRIPT in command:
             children.append(child.pid)
         return child
 
     monkeypatch.setattr(launcher.subprocess, "Popen", watched)
     loop = microbench.latency_program("add").program
     with ThreadPoolExecutor() as pool:
-        run = pool.submit(engines.measure, loop, core, "gem5", fresh=True)
+        run = pool.submit(engines.measure, loop, core, DIRECT, fresh=True)
         while not run.done():
             with suppress(OSError):
                 for pid in children:
                     opened |= {str(fd.readlink()) for fd in Path(f"/proc/{pid}/fd").iterdir()}
             time.sleep(0.01)
     assert run.result().cycles
-    assert any(name.endswith("/input") for name in opened)
+    assert any(name.endswith("/orders") for name in opened)
     assert not [name for name in opened if name.startswith("socket:")]
 
 
-@pytest.mark.parametrize("name", ["sandybridge", "u74"])
-def test_doctor_probes(name):
-    isa = core_with_gem5(name).isa
-    assert f"gem5 {launcher.require(isa).version} for" in probe.examine(isa)
+@pytest.mark.parametrize(("name", "isa"), probe.uses())
+def test_doctor_probes(name, isa):
+    need_gem5(needed := simulated_isa(name, isa))
+    found = probe.examine(name, isa)
+    assert f"gem5 {launcher.require(needed).version} for" in found and "reads back" in found
+
+
+def test_riscv_is_the_same_on_both_engines():
+    core_with_gem5("u74")
+    first, second = (radixlab.cycles("mul", core="u74", engine=name) for name in ("gem5", DIRECT))
+    assert (first.engine, second.engine) == ("gem5", DIRECT)
+    assert (first.cycles, first.method) == (second.cycles, "direct")
+
+
+@pytest.mark.parametrize(("name", "backend"), [("gem5", "avx"), (DIRECT, "sse2")])
+def test_a_kept_run_repeats_and_its_trace_costs_no_cycle(name, backend, tmp_path):
+    need_gem5(simulated_isa(name, "x86-64"))
+    choice = {"backend": backend, "core": "sandybridge", "engine": name}
+    kept = radixlab.cycles("mul", keep=tmp_path, **choice)
+    assert kept.cycles == radixlab.cycles("mul", **choice).cycles
+    subprocess.run(["sh", tmp_path / "rerun.sh"], check=True, capture_output=True)
+    assert (tmp_path / "m5out/result.json").read_text() == (tmp_path / "result.json").read_text()
+    if not any("gem5.fast" in note for note in kept.notes):
+        assert "pmuludq" in (tmp_path / "konata.log").read_text().lower()
+
+
+def test_a_pool_that_gem5_ignores_is_noticed(monkeypatch):
+    core, script = core_with_gem5("sandybridge-rv"), composing.script
+
+    def with_a_stray_pool(*arguments):
+        text = script(*arguments).replace(", fuPool=pool)", ")")
+        return text.replace('parameters["fuPool"]', 'parameters["stray"]')
+
+    monkeypatch.setattr(composing, "script", with_a_stray_pool)
+    with pytest.raises(UnavailableError, match=r"did not build the machine.*unit"):
+        engine.measure(c_program("int n; void bench(void) { n++; }", "rv64"), core, False)

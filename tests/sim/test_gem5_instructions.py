@@ -132,7 +132,7 @@ def test_admitted_instructions_agree_with_the_hardware():
     everything = program(instructions, operands)
     real, simulated = (
         list(STATE.iter_unpack(engines.execute(everything, engine=name)))
-        for name in ("native", "gem5")
+        for name in ("native", "gem5-direct")
     )
     wrong = {
         f"{each:i}"

@@ -11,8 +11,9 @@ from radixlab.models.core import core_names, load_core
 from radixlab.models.errors import UnavailableError, UsageError, WrongResultError
 from radixlab.models.program import Program, Source
 from radixlab.sim import engines
-from radixlab.sim.gem5 import engine, launcher, mapping, statistics
-from radixlab.sim.gem5.support import UnsupportedError
+from radixlab.sim.gem5 import engine, launcher, readback, statistics
+from radixlab.sim.gem5.direct import mapping
+from radixlab.sim.gem5.direct.support import UnsupportedError
 from radixlab.sw import operations
 
 IDLE = Program("idle.c", (Source("idle.c", "char bench_output[1]; void bench(void) {}"),))
@@ -28,6 +29,8 @@ def no_gem5(monkeypatch):
 
 @pytest.fixture
 def stand_in(tmp_path, monkeypatch):
+    monkeypatch.setattr(readback, "difference", lambda *_: None)
+
     def install(script, variable="GEM5", name="gem5-for-this-test"):
         path = tmp_path / name
         path.write_text(f"#!/bin/sh\n{script}\n")
@@ -41,7 +44,7 @@ def stand_in(tmp_path, monkeypatch):
 
 def answering(prefixes, output=""):
     result = json.dumps({"version": "99.0", "prefixes": prefixes, "runs": []})
-    return f"echo '{result}' > result.json; printf '{output}' > output"
+    return f"echo '{result}' > m5out/result.json; printf '{output}' > m5out/output"
 
 
 def assembly(body, isa="x86-64"):
@@ -99,7 +102,10 @@ def test_ports_become_units_and_x86_vectors_get_two():
 )
 def test_what_gem5_gets_wrong_is_refused_by_name(body, named):
     with pytest.raises(UnsupportedError, match=named):
-        engines.measure(assembly(body), SANDYBRIDGE, "gem5")
+        engines.execute(assembly(body), SANDYBRIDGE, "gem5")
+    with pytest.raises(UnsupportedError, match="Use --engine gem5, which times it by replay"):
+        engines.measure(assembly(body), SANDYBRIDGE, "gem5-direct")
+    engine.admit(assembly(body), "gem5")
 
 
 @pytest.mark.parametrize(
@@ -116,32 +122,52 @@ def test_riscv_is_checked_too(body, named):
 
 
 def test_a_table_behind_the_code_is_not_taken_for_instructions():
-    assert engine.admit(assembly("pmuludq xmm0, xmm1\nret\ntable: .byte 0xc5, 0xf1, 0xf4, 0xc2"))
+    code = "pmuludq xmm0, xmm1\n{}table: .byte 0xc5, 0xf1, 0xf4, 0xc2"
+    engine.admit(assembly(code.format("ret\n")), "gem5-direct")
+    with pytest.raises(UnsupportedError, match="vpmuludq"):
+        engine.admit(assembly(code.format("")), "gem5-direct")
 
 
 def test_avx_is_refused_before_any_code_is_generated(monkeypatch):
     monkeypatch.setattr(type(operations.named("x25519")), "benchmark", None)
     monkeypatch.setattr(type(operations.named("mul")), "evaluation", None)
-    choice = {"backend": "avx", "core": "sandybridge", "engine": "gem5"}
-    with pytest.raises(UnsupportedError, match=r"vpmuludq.*sse2"):
-        radixlab.cycles("x25519", fresh=True, **choice)
-    with pytest.raises(UnsupportedError, match=r"vpmuludq.*sse2"):
-        radixlab.eval("mul", 2, 3, **choice)
+    choice = {"backend": "avx", "core": "sandybridge"}
+    with pytest.raises(UnsupportedError, match=r"vpmuludq.*Use --engine gem5,"):
+        radixlab.cycles("x25519", fresh=True, engine="gem5-direct", **choice)
+    for name in engine.ENGINES:
+        with pytest.raises(UnsupportedError, match=r"vpmuludq.*replay computes nothing.*sse2"):
+            radixlab.eval("mul", 2, 3, engine=name, **choice)
+
+
+def test_only_x86_is_replayed_and_only_by_gem5():
+    uses = [(name, isa) for name in engine.ENGINES for isa in ("x86-64", "rv64")]
+    assert [engine.method(*use) for use in uses] == ["replay", "direct", "direct", "direct"]
+    assert [engine.simulated_isa(*use) for use in uses] == ["rv64", "rv64", "x86-64", "rv64"]
+    for core, keys in ((SANDYBRIDGE, 2), (load_core("u74"), 1)):
+        assert len({engine.setup_key(core, name) for name in engine.ENGINES}) == keys
+
+
+@pytest.mark.parametrize("variable", ["GEM5", "GEM5_X86"])
+def test_a_gem5_with_only_x86_is_told_both_ways_out(stand_in, variable):
+    stand_in(answering(["X86"]), variable, "x86")
+    with pytest.raises(UnavailableError, match=r"GEM5_RISCV.*build/ALL.*--engine gem5-direct"):
+        engines.measure(IDLE, SANDYBRIDGE, "gem5")
 
 
 def test_libraries_are_refused():
     with pytest.raises(UnsupportedError, match="--link"):
-        engine.admit(Program("idle.c", IDLE.sources, libraries=("sodium",)))
+        engine.admit(Program("idle.c", IDLE.sources, libraries=("sodium",)), "gem5-direct")
     talker = Source("a.c", 'int puts(const char *); void bench(void) { puts("a"); }')
     with pytest.raises(UsageError, match=r"puts.*only memcpy"):
-        engine.admit(Program("a.c", (talker,)))
+        engine.admit(Program("a.c", (talker,)), "gem5-direct")
 
 
 def test_with_no_gem5_the_command_fails_although_there_is_a_record():
     with pytest.raises(UnavailableError, match="Cannot find gem5"):
         radixlab.cycles("mul", backend="x64", core="sandybridge", engine="gem5")
     found = {finding.name: finding.found for finding in radixlab.doctor()}
-    assert not found["gem5 for x86-64"] and not found["gem5 for RISC-V"]
+    names = ("gem5 for x86-64", "gem5 for RISC-V", "gem5-direct for x86-64")
+    assert not any(found[name] for name in names)
 
 
 def test_the_most_particular_setting_names_the_binary(stand_in, monkeypatch, tmp_path):
@@ -172,13 +198,14 @@ def test_listeners_are_switched_off(stand_in, tmp_path):
 def test_an_output_that_differs_from_the_hardwares_is_an_error(stand_in):
     stand_in(answering(["X86"], output="x"))
     with pytest.raises(WrongResultError, match="On gem5"):
-        engines.measure(IDLE, SANDYBRIDGE, "gem5")
+        engines.measure(IDLE, SANDYBRIDGE, "gem5-direct")
 
 
 def test_a_panic_becomes_one_line(stand_in):
-    stand_in("echo 'src/a.cc:7: panic: Lost the plot.'; seq 500; exit 134")
+    panic = "echo 'src/a.cc:7: panic: Lost the plot.'; seq 500; exit 134"
+    stand_in(f"if [ -e program ]; then {panic}; fi; {answering(['X86'])}")
     with pytest.raises(UsageError) as caught:
-        engines.measure(IDLE, SANDYBRIDGE, "gem5")
+        engines.measure(IDLE, SANDYBRIDGE, "gem5-direct")
     assert str(caught.value).endswith("core 'sandybridge': panic: Lost the plot.")
 
 
@@ -186,7 +213,7 @@ def test_a_hang_ends_at_the_time_limit_with_its_children(stand_in, monkeypatch, 
     stand_in(f'sleep 60 & echo $! > "{tmp_path}/child"; wait')
     monkeypatch.setenv("RADIXLAB_GEM5_SECONDS", "2")
     with pytest.raises(UsageError, match="within 2 seconds"):
-        engines.measure(IDLE, SANDYBRIDGE, "gem5")
+        engines.measure(IDLE, SANDYBRIDGE, "gem5-direct")
     command = Path("/proc", (tmp_path / "child").read_text().strip(), "cmdline")
     time.sleep(0.5)
     assert not command.exists() or not command.read_bytes()

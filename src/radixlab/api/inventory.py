@@ -16,7 +16,7 @@ from radixlab.models.program import Program, Source
 from radixlab.sim import engines
 from radixlab.sim.cosim import verilated
 from radixlab.sim.gem5 import probe as gem5_probe
-from radixlab.sim.interface.isa import all_isas
+from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.isa.riscv.spike import launcher
 from radixlab.sim.isa.x86 import host
 from radixlab.sim.mca import analyser
@@ -74,7 +74,10 @@ def doctor() -> tuple[Finding, ...]:
         "C++ compiler, for vmul": lambda: _describe_tool(tools.require("clang++", "c++")),
         "Verilator, for cosim": lambda: _describe_tool(verilated.verilator()),
         "Yosys, for cost": lambda: _describe_tool(tools.require("yosys")),
-        **{f"gem5 for {isa.title}": partial(gem5_probe.examine, isa.name) for isa in all_isas()},
+        **{
+            f"{engine} for {isa_named(isa).title}": partial(gem5_probe.examine, engine, isa)
+            for engine, isa in gem5_probe.uses()
+        },
         **{name: partial(peers.examine, name) for name in catalogue.PEERS},
         "cache": lambda: str(store.usage()),
     }

@@ -10,6 +10,7 @@ from radixlab.api.request import Request, RunKeywords
 from radixlab.experiments.peers import measuring as peers
 from radixlab.experiments.request import typed_options
 from radixlab.experiments.request.kernel import KernelKeywords, KernelRequest
+from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.sim import engines
@@ -54,12 +55,25 @@ class Cycles(Measurement):
         )
 
 
-def cycles(operation: str | None = None, **run: Unpack[RunKeywords]) -> Cycles:
-    """The cycles of one call of an `operation`, generated or a `peer`'s, or of a `source`."""
+def cycles(
+    operation: str | None = None,
+    *,
+    keep: str | Path | None = None,
+    force: bool = False,
+    **run: Unpack[RunKeywords],
+) -> Cycles:
+    """The cycles of one call of an `operation`, generated or a `peer`'s, or of a `source`.
+
+    On gem5, the folder `keep` gets the run: its program, script, statistics and pipeline trace.
+    """
     asked = Request.read(operation, run)
     subject, model, engine = asked.subject, asked.model, asked.engine
+    if keep is not None:
+        engines.check_keeps(engine)
+    elif force:
+        raise UsageError("--force replaces files, and none is written. Add --keep, or drop it.")
     rerun = asked.fresh or engine in methods.ENGINES  # Whoever asks for gem5 gets a run of gem5.
-    if asked.peer is not None:
+    if asked.peer is not None and keep is None:
         name, measured = peers.cycles(subject.name, asked.peer, model, engine, fresh=rerun)
         return Cycles(**vars(measured), program=name)
     is_source = isinstance(subject, Program)
@@ -68,13 +82,18 @@ def cycles(operation: str | None = None, **run: Unpack[RunKeywords]) -> Cycles:
             "--core changes nothing here: --engine native times a --source on this CPU."
         )
     benchmark = asked.benchmark()
-    measured = engines.measure(benchmark.program, model, engine, fresh=rerun)
+    if keep is None:
+        measured = engines.measure(benchmark.program, model, engine, fresh=rerun)
+    else:
+        from radixlab.api import keeping  # It needs pandas, which is slow to import.
+
+        measured = keeping.measure(benchmark.program, model, engine, keep, force)
     return Cycles(
         **vars(measured.averaged_over(benchmark.repeats)),
         program=benchmark.program.name,
         elements=benchmark.elements,
         latency=benchmark.chained,
-        scheduled_for=None if is_source else asked.target().name,
+        scheduled_for=None if is_source or asked.peer else asked.target().name,
     )
 
 

@@ -43,12 +43,17 @@ def cycles(
     *,
     engine: Engine = "pipeline",
     as_json: Json = False,
+    keep: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="On gem5, leave the program, script, statistics and trace."),
+    ] = None,
+    force: Force = False,
     **flags: Any,
 ) -> None:
     """Time a generated operation, a library's, or your own code."""
     from radixlab.show import terminal
 
-    result = radixlab.cycles(operation, engine=engine, **flags)
+    result = radixlab.cycles(operation, engine=engine, keep=keep, force=force, **flags)
     print(result.to_json() if as_json else terminal.cycles(result))
 
 

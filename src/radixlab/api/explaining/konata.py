@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from radixlab.api.explaining.stages import STAGES
+from radixlab.api.explaining.stages import STAGES, Stage
 
 
-def log(frame: pd.DataFrame, producers: Sequence[Sequence[int]], seal: str) -> str:
+def log(
+    frame: pd.DataFrame,
+    producers: Sequence[Sequence[int]],
+    seal: str,
+    stages: Sequence[Stage] = STAGES,
+) -> str:
     """Commands are separated by tabs, and time only goes forward. A stage ends the one before."""
     commands: dict[int, list[tuple[object, ...]]] = defaultdict(list)
     for number, row in enumerate(frame.to_dict("records")):
@@ -20,7 +25,7 @@ def log(frame: pd.DataFrame, producers: Sequence[Sequence[int]], seal: str) -> s
             ("L", number, 0, " ".join(row["text"].split())),
             ("L", number, 1, " ".join(details.split())),
         ]
-        for stage in STAGES:
+        for stage in stages:
             if row[stage.end] > row[stage.start]:
                 commands[row[stage.start]].append(("S", number, 0, stage.konata))
         commands[row["dispatched"]] += [("W", number, source, 0) for source in producers[number]]

@@ -20,3 +20,8 @@ STAGES = (
     Stage("executing", "dispatched", "completed", "#1f5fa8", "E", "X"),
     Stage("done, waiting to retire", "completed", "retired", "#cfe6d2", "-", "Cm"),
 )
+# gem5's trace does not say when a micro-op's operands were ready.
+GEM5_STAGES = (
+    STAGES[0]._replace(meaning="renamed, waiting for operands or a unit", end="dispatched"),
+    *STAGES[2:],
+)

@@ -1,7 +1,7 @@
 "use strict";
 // Only the rows in view exist as elements. Text goes in through textContent alone.
 const byId = (id) => document.getElementById(id);
-const { instructions, rows, stages } = JSON.parse(byId("data").textContent);
+const { instructions, headings, rows, stages } = JSON.parse(byId("data").textContent);
 const [view, sheet, search] = ["view", "sheet", "search"].map(byId);
 const HEIGHT = 18;
 const COUNT = rows.position.length;
@@ -56,7 +56,7 @@ function draw() {
   const last = Math.min(CYCLES, (view.scrollLeft + view.clientWidth) / scale);
   for (let cycle = step * Math.floor(view.scrollLeft / scale / step); cycle <= last; cycle += step)
     ticks.push(element("b", "", { left: `${labels + cycle * scale}px` }, cycle));
-  byId("ruler").replaceChildren(label("", "instruction", "phase", "port"), ...ticks);
+  byId("ruler").replaceChildren(label("", ...headings), ...ticks);
   byId("rows").replaceChildren(...drawn);
   Object.assign(byId("rows").style,
     { backgroundSize: `${step * scale}px`, backgroundPositionX: `${labels}px` });
@@ -79,7 +79,7 @@ function layOut() {
 function select(row) {
   selected = row;
   const [text, inFunction, phase, note] = instructions[rows.kind[row]];
-  const times = ["issued", "ready", "dispatched", "completed", "retired"]
+  const times = [stages[0].start, ...stages.map(({ end }) => end)]
     .map((time) => `${time} ${rows[time][row]}`);
   const place = [inFunction, phase, rows.port[row], times.join(", ")].filter(Boolean);
   byId("details").textContent = `${text}${note && `   # ${note}`}\n${place.join(" · ")}`;

@@ -80,6 +80,7 @@ class Timeline:
             "instructions": [
                 (trace.instructions[k].text, *self._subject.origins[k]) for k in kinds
             ],
+            "headings": ["instruction", "phase", "port"],
             "rows": {**columns, "kind": [kinds[k] for k in self._static], "from": self._producers},
             "stages": [stage._asdict() for stage in STAGES],
         }
@@ -87,8 +88,10 @@ class Timeline:
             "timeline",
             title=self.title,
             verdict=self._verdict,
-            positions=self.positions,
-            call=len(trace),
+            extent=f"Instructions {self.positions[0]:,} to {self.positions[-1]:,}, in steady "
+            f"state. A call has {len(trace):,}.",
+            searchable="instruction, limb, phase, port, function",
+            hint="Click a row for its times, and to mark the instructions whose results it reads.",
             stages=STAGES,
             data=data,
             seal=output.seal(HTML),
