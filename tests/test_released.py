@@ -86,6 +86,15 @@ def test_records(name, module, monkeypatch):
     assert holds(found, stored(module.FILE.name)["records"])
 
 
+def test_gem5_s_figures_stay_direct(monkeypatch):
+    monkeypatch.setattr(gem5_records, "FILE", RELEASED / "gem5-records.json")
+    assert {key.method for key in gem5_records.load()} == {"direct"}
+    result = (RELEASED / "result.json").read_text().replace('"pipeline"', '"gem5"')
+    table = Table.model_validate_json(result)
+    assert {row.cells["model"].method for row in table.rows} == {"direct"}
+    assert "By gem5's direct method: model." in table.machines()
+
+
 def test_a_hardware_export(tmp_path, monkeypatch):
     monkeypatch.setenv("RADIXLAB_HARDWARE", str(tmp_path))
     hardware.load(RELEASED / "hardware.json")

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from radixlab.experiments.analysis import code_paths
-from radixlab.experiments.peers import catalogue, records
+from radixlab.experiments.peers import catalogue, records, versions
 from radixlab.experiments.peers.programs import AbsentError, Choice, Job
 from radixlab.experiments.recorded import gem5_records
 from radixlab.models.core import Core
+from radixlab.models.program import Program
 from radixlab.sim import engines
 from radixlab.sim.interface.isa import host_isa
 from radixlab.sim.measurement import Measurement
@@ -19,7 +20,9 @@ _PATHS_SHOWN = 4
 def measure(job: Job, core: Core | None, engine: str, fresh: bool = False) -> Measurement:
     """Of one call. Its statistics have `peer`, the library's version, and `code_paths`."""
     version = job.choice.version()
-    return _labelled(engines.measure(job.program, core, engine, fresh=fresh), job, core, version)
+    measured = engines.measure(job.program, core, engine, fresh=fresh)
+    named = replace(measured, statistics={**measured.statistics, "peer": version})
+    return code_paths.added(named, job.program, core)
 
 
 def cycles(
@@ -37,8 +40,6 @@ def cycles(
 def for_table(job: Job, core: Core | None, engine: str, fresh: bool) -> Measurement:
     """A peer that is absent gives its record."""
     try:
-        if engine == "gem5" and core:
-            return _on_gem5(job, core, fresh)
         return measure(job, core, engine, fresh)
     except AbsentError as absent:
         if core is None or engine not in records.ENGINES:
@@ -51,6 +52,16 @@ def for_table(job: Job, core: Core | None, engine: str, fresh: bool) -> Measurem
         raise
 
 
+def on_gem5(program: Program, job: Job | None, core: Core, engine: str, fresh: bool) -> Measurement:
+    """A table's gem5 figure, of a peer's `job` or of any other program. A record needs no trace."""
+    libraries = versions.installed(program)
+    measured = gem5_records.measure(gem5_records.Run(program, core, engine, libraries), fresh)
+    if job is None:
+        return measured
+    peer = libraries or f"{job.choice.library.name} {job.choice.library.version}"
+    return replace(measured, statistics={**measured.statistics, "peer": peer})
+
+
 def examine(peer: str) -> str:
     """The library's version, once each of its ISAs has given a right answer."""
     builds = catalogue.find(peer)[1].builds
@@ -61,15 +72,3 @@ def examine(peer: str) -> str:
         program = choice.job(choice.peer.operations[0]).program
         check_output(program, engines.execute(program))
     return "; ".join(found)
-
-
-def _on_gem5(job: Job, core: Core, fresh: bool) -> Measurement:
-    measured = gem5_records.measure(job.program, core, fresh)
-    if gem5_records.is_built(job.program):
-        return _labelled(measured, job, core, job.choice.version())
-    return measured
-
-
-def _labelled(measured: Measurement, job: Job, core: Core | None, version: str) -> Measurement:
-    named = replace(measured, statistics={**measured.statistics, "peer": version})
-    return code_paths.added(named, job.program, core)

@@ -1,17 +1,19 @@
 """A committed file of results, for machines that cannot get them. Each record has a key of the
 hashes of all that decided it, and is found only by that key."""
 
+import functools
 import json
-import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from radixlab.experiments.recorded import forking
 from radixlab.models import output
+from radixlab.models.errors import RadixlabError, UnavailableError
 from radixlab.sim.program import cache
 
 HASH_DIGITS = 16
@@ -42,6 +44,12 @@ K = TypeVar("K", bound=Hashable)
 R = TypeVar("R", bound=Entry)
 
 
+@functools.lru_cache(maxsize=4)
+def _parse(kind: type[Entry], content: bytes) -> list[Any]:
+    """Each cell of a table asks for the whole file."""
+    return [kind.model_validate(each) for each in _File.model_validate_json(content).records]
+
+
 @dataclass(frozen=True)
 class Ledger(Generic[K, R]):
     file: Path
@@ -51,8 +59,7 @@ class Ledger(Generic[K, R]):
     def load(self) -> dict[K, R]:
         if not self.file.exists():
             return {}
-        stored = _File.model_validate_json(self.file.read_bytes()).records
-        return {self.key_of(record): record for record in map(self.kind.model_validate, stored)}
+        return {self.key_of(each): each for each in _parse(self.kind, self.file.read_bytes())}
 
     def save(self, records: Iterable[R]) -> None:
         """One line for each record, in a fixed order."""
@@ -67,18 +74,24 @@ class Ledger(Generic[K, R]):
     def refresh(
         self, wanted: Mapping[K, Callable[[], R]], say: Callable[[str], None], drop: bool = True
     ) -> None:
-        """Makes the wanted records that are not there, and then drops the others."""
+        """Makes the wanted records that are not there, in order, and then drops the others.
+
+        Each is saved as it arrives. A failure stops no other, but then nothing is dropped.
+        """
         kept = self.load()
         outdated = [make for key, make in wanted.items() if key not in kept]
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-        try:
-            for done in as_completed([pool.submit(make) for make in outdated]):
-                record = done.result()
-                kept[self.key_of(record)] = record
-                self.save(kept.values())
-                say(str(record))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        failures = []
+        with closing(forking.results(outdated)) as results:
+            for number, result in enumerate(results, 1):
+                if isinstance(result, RadixlabError):
+                    failures.append(result)
+                else:
+                    kept[self.key_of(result)] = result
+                    self.save(kept.values())
+                say(f"[{number}/{len(outdated)}] {result}")
+        if failures:
+            count = f"{len(failures)} of {len(outdated)} runs failed"
+            raise UnavailableError(f"{count}. The first: {failures[0]}")
         final = [kept[key] for key in (wanted if drop else kept)]
         self.save(final)
         say(f"{len(final)} records: {len(outdated)} new, and {len(kept) - len(final)} dropped.")

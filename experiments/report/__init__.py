@@ -122,6 +122,7 @@ def _origin(cell: Cell) -> str:
     statistics = cell.provenance.get("statistics")
     nested = statistics if isinstance(statistics, dict) else {}
     facts = cell.provenance | {key: nested.get(key) for key in ("peer", "gem5_version", "clock")}
+    facts["method"] = cell.method
     parts = []
     for key, value in facts.items():
         if isinstance(value, str) and value:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from radixlab.experiments.table import pareto
-from radixlab.experiments.table.results import Heading, Line, Plot, Table
+from radixlab.experiments.table.results import Cell, Heading, Line, Plot, Table, mixed
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,9 @@ def bars(table: Table, plot: Plot) -> Bars:
     for group, members in groupby(map(table.column, plot.y), lambda column: column.group):
         columns = list(members)
         paper = next((column for column in columns if column.kind == "published"), None)
+        named = mixed(row.cells[c.key] for row in rows for c in columns)
         series = tuple(
-            Series(c.title, c.kind, tuple(_bar(table, row, c, paper) for row in rows))
+            Series(c.title, c.kind, tuple(_bar(table, row, c, paper, named) for row in rows))
             for c in columns
         )
         if any(length is not None for each in series for length, _ in each.bars):
@@ -84,34 +85,53 @@ def bars(table: Table, plot: Plot) -> Bars:
 
 
 def _bar(
-    table: Table, row: Line, column: Heading, paper: Heading | None
+    table: Table, row: Line, column: Heading, paper: Heading | None, name_method: bool
 ) -> tuple[float | None, str]:
     """Beside a published bar, the caption also has the distance from it."""
     cell = row.cells[column.key]
     caption = table.figure_text(row, column) if cell.applies else ""
     if paper and column != paper and cell.number and (published := row.cells[paper.key].number):
         caption += f" ({100 * (cell.number / published - 1):+z.1f}%)"
-    return cell.number, caption
+    return cell.number, caption + _method(cell) * name_method
+
+
+def _method(cell: Cell) -> str:
+    return f" ({cell.method})" * bool(cell.method)
 
 
 def curves(table: Table, plot: Plot) -> Curves:
     rows = [row for row in table.rows if not row.compares and plot.part in ("", row.part)]
-    lines = ((table.name_of(key), tuple(row.cells[key].number for row in rows)) for key in plot.y)
+    named = mixed(row.cells[key] for row in rows for key in plot.y)
+    lines = []
+    for key in plot.y:  # No line joins figures from both of gem5's methods.
+        cells = [row.cells[key] for row in rows]
+        for method in dict.fromkeys(map(_method, cells)):
+            figures = tuple(cell.number if _method(cell) == method else None for cell in cells)
+            lines.append((table.name_of(key) + method * named, figures))
     drawn = tuple((name, ys) for name, ys in lines if any(y is not None for y in ys))
     return Curves(plot.title, plot.x_label, plot.y_label, tuple(row.label for row in rows), drawn)
 
 
 def scatter(table: Table, plot: Plot) -> Scatter:
+    """Among figures from both of gem5's methods, each is labelled, and none is on a front."""
+    shown = [
+        (row.label, row.cells[plot.x], y)
+        for row in table.rows
+        if not row.compares and plot.part in ("", row.part)
+        for y in [row.cells[key] for key in plot.y if row.cells[key].number][:1]
+    ]
+    named = mixed(cell for _, *cells in shown for cell in cells)
     points, levels = [], []
-    for row in table.rows:
-        x = row.cells[plot.x].number
-        y = next(filter(None, (row.cells[key].number for key in plot.y)), 0)
-        if row.compares or plot.part not in ("", row.part) or y <= 0:  # The axes are logarithmic.
+    for label, across, up in shown:
+        label += (_method(up) or _method(across)) * named
+        x, y = across.number, up.number or 0
+        if y <= 0:  # The axes are logarithmic.
             continue
         if x is None:
-            levels.append((y, row.label))
+            levels.append((y, label))
         elif x > 0:
-            points.append(((x, y), row.label))
+            points.append(((x, y), label))
     x_label = plot.x_label or table.name_of(plot.x)
     y_label = plot.y_label or table.name_of(plot.y[0])
-    return Scatter(plot.title, x_label, y_label, tuple(sorted(points)), tuple(levels), plot.pareto)
+    front = plot.pareto and not named
+    return Scatter(plot.title, x_label, y_label, tuple(sorted(points)), tuple(levels), front)

@@ -48,7 +48,9 @@ def _draw(figure: "Figure", sweep: grid.Sweep, rows: Sequence[Row]) -> list[str]
     x = sweep.plot_against or _across(rows, varied)
     others = [axis for axis in varied if axis != x]
     panels = _as_many_as_fit(rows, [axis for axis in _APART if axis in others], MOST_PANELS)
-    colours = _as_many_as_fit(rows, [axis for axis in others if axis not in panels], MOST_SERIES)
+    # A mark is the fastest of its colour, so gem5's two methods never share one.
+    colours = ["method"] * (len({row["method"] for row in rows} - {None}) > 1)
+    colours = _as_many_as_fit(rows, colours + [a for a in others if a not in panels], MOST_SERIES)
     rest = [axis for axis in others if axis not in panels + colours]
     panels = _as_many_as_fit(rows, panels + rest, MOST_PANELS)
 
@@ -131,6 +133,8 @@ def _groups(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
 
 
 def _label(axis: str, value: object) -> str:
+    if axis == "method":
+        return f"{value} method" if value else "not gem5"
     if axis in _SELF_EXPLAINING:
         return str(value or "simulated")
     name = axis.removeprefix(grid.OPTION).removeprefix(grid.PARAMETER)

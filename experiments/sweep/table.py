@@ -20,6 +20,7 @@ _CHOICES = ("backend", "limbs", "form")
 _FINDINGS = (
     *("radix", "status", "reason", "cycles", "elements", "cycles_per_element", "chained"),
     *("instructions", "cpu", "spread", "notes", "code_hash", "core_hash", "engine_version"),
+    "method",
 )
 _NOT_DISPLAYED = {"automatic", "reason", "notes", "code_hash", "core_hash", "engine_version"}
 MOST_DISPLAYED = 60

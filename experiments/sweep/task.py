@@ -37,6 +37,7 @@ class Outcome(BaseModel, frozen=True):
     cycles: float | None = None
     instructions: int | None = None
     cpu: str | None = None
+    method: str | None = None
     spread: float | None = None
     notes: str = ""
     code_hash: str | None = None
@@ -78,6 +79,7 @@ def _measure(task: Task, known: dict[str, Any]) -> None:
         cycles=found.cycles,
         instructions=found.instructions,
         cpu=found.host,
+        method=found.statistics.get("method"),
         spread=found.spread,
         notes=" ".join(found.notes),
         code_hash=found.code_hash,

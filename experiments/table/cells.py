@@ -12,7 +12,6 @@ from radixlab.experiments.analysis import code_paths, executed, phases
 from radixlab.experiments.analysis.bounds import port_bound
 from radixlab.experiments.peers import measuring as peers
 from radixlab.experiments.peers.programs import Choice, Job, UnfitError, isas_of
-from radixlab.experiments.recorded import gem5_records
 from radixlab.experiments.request import units
 from radixlab.experiments.table import definition as declared
 from radixlab.experiments.table import references
@@ -33,7 +32,8 @@ from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.rtl.synthesis.cost import Cost
 from radixlab.sim import cost, engines
-from radixlab.sim.gem5.support import UnsupportedError, check_features
+from radixlab.sim.gem5 import methods as gem5
+from radixlab.sim.gem5.direct.support import UnsupportedError, check_features
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.measurement import Measurement
 from radixlab.sim.program.source import program_from_file
@@ -59,7 +59,7 @@ def on_hardware(column: declared.Column) -> TypeGuard[declared.Measured]:
 
 
 def on_gem5(column: declared.Column) -> TypeGuard[declared.Measured]:
-    return isinstance(column, declared.Measured) and engine_of(column) == "gem5"
+    return isinstance(column, declared.Measured) and engine_of(column) in gem5.ENGINES
 
 
 def published(row: declared.Row, column: declared.Figure) -> Cell:
@@ -112,7 +112,7 @@ class RowCells:
         except InfeasibleError as error:
             return Cell(missing=str(error), infeasible=error.verdict)
         except UnsupportedError as error:
-            return Cell(missing=f"gem5 cannot run this code: {error.reason}.")
+            return Cell(missing=f"gem5 cannot run this code directly: {error.reason}.")
         except UsageError as error:
             return Cell(missing=str(error))
 
@@ -203,10 +203,10 @@ class RowCells:
     def _measure(self, run: Run, engine: str) -> Measurement:
         program, core = run.program, run.core
         if (program, core, engine) not in self._runs:
-            if run.peer:
+            if engine in gem5.ENGINES and core:
+                measured = peers.on_gem5(program, run.peer, core, engine, self._fresh)
+            elif run.peer:
                 measured = peers.for_table(run.peer, core, engine, self._fresh)
-            elif engine == "gem5" and core:
-                measured = gem5_records.measure(program, core, self._fresh)
             else:
                 measured = engines.measure(program, core, engine, fresh=self._fresh)
                 if program.libraries:
@@ -294,7 +294,7 @@ def _peer_job(row: declared.PeerRow, column: declared.Measured, target: Core) ->
         job = choice.job(column.operation or row.operation, row.message_bytes)
     except UnfitError as error:
         raise InfeasibleError("cannot run", str(error)) from None
-    if on_gem5(column):
+    if on_gem5(column) and gem5.method(engine_of(column), target.isa) == "direct":
         check_features(job.program.name, job.program.features)
     return job
 

@@ -7,7 +7,16 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from radixlab.experiments.table.results import Cell, Check, Line, Subject, Table, Verdict
+from radixlab.experiments.table.results import (
+    MIXED,
+    Cell,
+    Check,
+    Line,
+    Subject,
+    Table,
+    Verdict,
+    mixed,
+)
 
 # In percent, for every claim about cycles. No claim can choose its own.
 TOLERANCE = 5
@@ -118,6 +127,8 @@ def _check(
     check = Check(
         what=f"{of[0]}{versus}, {table.name_of(of[1])}", ours=our_text, against=their_text
     )
+    if mixed((ours, theirs)):
+        return check.model_copy(update={"missing": MIXED})
     if ours.number is not None and theirs.number:
         gap = 100 * (ours.number / theirs.number - 1)
         close = claim.test in ("faster", "lower") and abs(gap) <= TOLERANCE

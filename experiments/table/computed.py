@@ -4,9 +4,11 @@ import operator
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+from pydantic import JsonValue
+
 from radixlab.experiments.table import definition as declared
 from radixlab.experiments.table import pareto
-from radixlab.experiments.table.results import Cell, Line, Winner
+from radixlab.experiments.table.results import MIXED, Cell, Line, Winner, mixed
 
 # A row and its cells, by the key of their column.
 Filled = tuple[declared.Row, dict[str, Cell]]
@@ -21,14 +23,21 @@ def lines(definition: declared.Definition, filled: Sequence[Filled]) -> list[Lin
         if isinstance(column, declared.Computed):
             first, second = column.inputs
             pairs = [(cells[first], cells[second]) for _, cells in rows]
-            rule = _rule(column, pairs)
+            rules = {
+                method: _rule(column, [pair for pair in pairs if _method(pair) == method])
+                for method in set(map(_method, pairs))
+            }
             for (_, cells), pair in zip(rows, pairs, strict=True):
-                cells[column.key] = _combine(rule, *pair)
+                cells[column.key] = _combine(rules[_method(pair)], *pair)
     by_label = {row.label: cells for row, cells in rows}
     for row in definition.rows:
         if isinstance(row, declared.SummaryRow):
             members = [cells for each, cells in rows if _part(each) in row.parts]
-            rows.append((row, {c.key: _summary(row, c, members) for c in definition.columns}))
+            summaries = {
+                c.key: summary(row, [m[c.key] for m in members] if c.kind == "difference" else [])
+                for c in definition.columns
+            }
+            rows.append((row, summaries))
     for row in definition.rows:
         if isinstance(row, declared.DifferenceRow):
             rows.append((row, _compare(definition, by_label[row.of], by_label[row.against])))
@@ -45,21 +54,25 @@ def lines(definition: declared.Definition, filled: Sequence[Filled]) -> list[Lin
 
 
 def winners(ranking: declared.Ranking, rows: Sequence[Line]) -> Iterator[Winner]:
-    """A column with fewer than two figures has none."""
+    """Figures are ranked within one of gem5's methods, where there are at least two."""
     for key in ranking.columns:
         cells = {row.label: row.cells[key] for row in rows if not row.compares}
-        ranked = sorted((cell.number, label) for label, cell in cells.items() if cell.number)
-        if len(ranked) > 1:
-            (lowest, first), (next_lowest, second) = ranked[:2]
-            margin, origin = 100 * (next_lowest / lowest - 1), cells[first].provenance
-            yield Winner(
-                column=key,
-                row=first,
-                runner_up=second,
-                margin=margin,
-                too_close=margin <= ranking.error,
-                checked_against_hardware=bool(origin.get("checked_against") or origin.get("host")),
-            )
+        for method in dict.fromkeys(cell.method for cell in cells.values()):
+            own = {label: cell for label, cell in cells.items() if cell.method == method}
+            ranked = sorted((cell.number, label) for label, cell in own.items() if cell.number)
+            if len(ranked) > 1:
+                (lowest, first), (next_lowest, second) = ranked[:2]
+                margin, origin = 100 * (next_lowest / lowest - 1), cells[first].provenance
+                checked = origin.get("checked_against") or origin.get("host")
+                yield Winner(
+                    column=key,
+                    row=first,
+                    runner_up=second,
+                    margin=margin,
+                    too_close=margin <= ranking.error,
+                    checked_against_hardware=bool(checked),
+                    method=method,
+                )
 
 
 def gap(of: Cell, against: Cell) -> Cell:
@@ -71,19 +84,19 @@ def _part(row: declared.Row) -> str:
     return row.part if isinstance(row, declared.ProgramRow) else ""
 
 
-def _summary(
-    row: declared.SummaryRow, column: declared.Column, members: Sequence[dict[str, Cell]]
-) -> Cell:
-    cells = [each[column.key] for each in members if each[column.key].applies]
-    if column.kind != "difference" or not cells:
+def summary(row: declared.SummaryRow, members: Sequence[Cell]) -> Cell:
+    """Of the gaps that one column has in the row's parts."""
+    if not (cells := [cell for cell in members if cell.applies]):
         return Cell()
     sizes = [abs(cell.number) for cell in cells if cell.number is not None]
     if row.statistic == "count":
         return Cell(value=f"{len(sizes)} of {len(members)}")
     if not sizes:
         return Cell(missing=cells[0].missing)
+    if mixed(cells):
+        return Cell(missing=MIXED)
     value = statistics.median(sizes) if row.statistic == "median" else max(sizes)
-    return Cell(value=value, notes=(INCOMPLETE,) * (len(sizes) < len(cells)))
+    return _following(cells, value, notes=(INCOMPLETE,) * (len(sizes) < len(cells)))
 
 
 def _noted(cell: Cell, note: str | None) -> Cell:
@@ -127,4 +140,19 @@ def _combine(rule: Rule, first: Cell, second: Cell) -> Cell:
     if first.number is None or second.number is None:
         absent = first if first.missing else second
         return Cell(missing=absent.missing, infeasible=absent.infeasible)
-    return Cell(value=rule(first.number, second.number))
+    if mixed((first, second)):
+        return Cell(missing=MIXED)
+    return _following((first, second), rule(first.number, second.number))
+
+
+def _method(cells: Sequence[Cell]) -> str:
+    return max(cell.method for cell in cells)
+
+
+def _following(
+    cells: Sequence[Cell], value: float | str | None, notes: tuple[str, ...] = ()
+) -> Cell:
+    """It keeps the method of its inputs, so that it is not compared across methods either."""
+    method = _method(cells)
+    origin: dict[str, JsonValue] = {"statistics": {"method": method}} if method else {}
+    return Cell(value=value, notes=notes, provenance=origin)

@@ -183,6 +183,10 @@ class Measured(OfCode):
             raise ValueError("only the pipeline engine can say where cycles go")
         return self
 
+    def as_recorded(self) -> list[Self]:
+        """The column on each of the cores in `record_for`, or else as it is."""
+        return [self.model_copy(update={"core": core}) for core in self.record_for] or [self]
+
 
 class Cost(_Column):
     """What synthesis says of the vmul unit in the row's core."""

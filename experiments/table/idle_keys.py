@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from radixlab.experiments.table import definition as declared
-from radixlab.experiments.table.choices import applies, engine_of
+from radixlab.experiments.table.cells import on_gem5
+from radixlab.experiments.table.choices import applies
 from radixlab.sw import operations
 
 
@@ -22,11 +23,7 @@ def complaints(definition: declared.Definition, inherits: bool) -> Iterator[str]
         reasons = [*_in_row(row, definition), *(() if inherits else _unshown(row, definition))]
         yield from (f"row '{row.label}': {reason}" for reason in reasons)
     for column in definition.columns:
-        if (
-            isinstance(column, declared.Measured)
-            and column.record_for
-            and engine_of(column) != "gem5"
-        ):
+        if isinstance(column, declared.Measured) and column.record_for and not on_gem5(column):
             yield f"column '{column.key}': record_for is for the gem5 engine"
         if isinstance(column, declared.OfCode) and not inherits:
             yield from (f"column '{column.key}': {each}" for each in _unfilled(column, definition))

@@ -13,6 +13,10 @@ _QUANTITIES = {
     "utilisation": "The percentage of cycles in which the vmul unit starts a multiplication",
     "share": "The percentage of cycles that `explain` charges to a phase",
 }
+_GEM5 = {
+    "gem5": " (x86-64 code by the replay method, and RISC-V by the direct one)",
+    "gem5-direct": " (the direct method)",
+}
 _COSTS = {
     "area": "Gate equivalents of {}, mapped to generic cells: Yosys's transistor count over four",
     "cells": "Generic gates and flip-flops in {}, from Yosys",
@@ -45,7 +49,8 @@ def method(column: declared.Column) -> str:
             return f"{column.citation}."
         case declared.Measured():
             core = f"core {column.core}" if column.core else "the row's core"
-            where = f"the {column.engine} engine, {core}"
+            how = _GEM5.get(column.engine.strip().lower(), "")
+            where = f"the {column.engine} engine{how}, {core}"
             what = f"; operation {column.operation}" if column.operation else ""
             what = f": {column.phase}" * bool(column.phase) + what
             return f"{_QUANTITIES[column.quantity]}{what}; {where}{spell(column.settings)}."

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -25,6 +26,10 @@ SECTIONS: dict[RowKind, str] = {
 # What a claim tests: the model, by the authors' code, or our kernels.
 Subject = Literal["model", "kernel"]
 Outcome = Literal["reproduced", "differs", "not run"]
+MIXED = (
+    "gem5's replay and direct methods are never compared with each other. "
+    "The gem5-direct engine uses one method for all the code that it can run."
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -49,8 +54,22 @@ class Cell(BaseModel, frozen=True):
         return self.value is not None or bool(self.missing)
 
     @property
+    def method(self) -> str:
+        """How gem5 came by this figure, or by those that it follows from. Empty if it did not."""
+        statistics = self.provenance.get("statistics")
+        if isinstance(statistics, dict) and "method" in statistics:
+            return str(statistics["method"])
+        # In results of release 0.1.0, gem5 had only one method, and did not name it.
+        return "direct" if self.provenance.get("engine") == "gem5" else ""
+
+    @property
     def remarks(self) -> tuple[str, ...]:
         return (self.missing,) if self.missing else self.notes
+
+
+def mixed(cells: Iterable[Cell]) -> bool:
+    """Whether both of gem5's methods are among them. Each errs in its own way."""
+    return len({cell.method for cell in cells} - {""}) > 1
 
 
 class Heading(BaseModel, frozen=True):
@@ -92,7 +111,10 @@ class Plot(BaseModel, frozen=True, extra="forbid"):
 
 
 class Winner(BaseModel, frozen=True):
-    """The row with a column's lowest figure, and by how many percent the next exceeds it."""
+    """The row with a column's lowest figure, and by how many percent the next exceeds it.
+
+    A column with figures from both of gem5's methods has a winner for each `method`.
+    """
 
     column: str
     row: str
@@ -100,6 +122,7 @@ class Winner(BaseModel, frozen=True):
     margin: float
     too_close: bool
     checked_against_hardware: bool
+    method: str = ""
 
 
 class Check(BaseModel, frozen=True):
@@ -185,7 +208,9 @@ class Table(BaseModel, frozen=True):
         """The winners as text, under `PODIUM`."""
         return [
             (
-                self.name_of(each.column) + "†" * (not each.checked_against_hardware),
+                self.name_of(each.column)
+                + f" ({each.method})" * bool(each.method)
+                + "†" * (not each.checked_against_hardware),
                 each.row,
                 each.runner_up,
                 f"{each.margin:.1f}%, {'too close' if each.too_close else 'clear'}",
@@ -215,7 +240,15 @@ class Table(BaseModel, frozen=True):
             "Hardware": [str(run["host"]) for run in runs if run["host"]],
         }
         own = [f"{kind}: {', '.join(dict.fromkeys(on))}." for kind, on in named.items() if on]
-        return own + self.imports
+        return own + self._methods() + self.imports
+
+    def _methods(self) -> list[str]:
+        columns: dict[str, dict[str, None]] = {}
+        for column in self.columns:
+            for cell in (row.cells[column.key] for row in self.rows):
+                if cell.method and "engine" in cell.provenance:
+                    columns.setdefault(cell.method, {})[self.name_of(column.key)] = None
+        return [f"By gem5's {how} method: {'; '.join(names)}." for how, names in columns.items()]
 
     def footnotes(self) -> list[str]:
         """Why figures are missing, and cautions about those that are there."""

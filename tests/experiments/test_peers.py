@@ -230,16 +230,19 @@ def test_recording_an_absent_peer_loses_no_record(toy):
     assert records.FILE.read_text() == before
 
 
-def test_a_gem5_record_outlives_the_peer_but_not_its_recipe(toy, monkeypatch):
+@pytest.mark.parametrize("change", ["version", "recipe"])
+def test_a_gem5_record_outlives_the_peer_but_not_a_change_to_it(toy, monkeypatch, change):
     monkeypatch.setattr(definition, "names", lambda: [str(toy.table)])
     ((key, run),) = record_gem5.wanted().items()
     figures = {"gem5_version": "1.2", "cpu": "O3", "micro_ops": 9}
-    measured = dataclasses.replace(engines.measure(*run), cycles=80.0, statistics=figures)
-    gem5_records.ledger().save([gem5_records.Record.of(*run, measured)])
+    measured = dataclasses.replace(
+        engines.measure(run.program, run.core), cycles=80.0, statistics=figures
+    )
+    gem5_records.ledger().save([gem5_records.Record.of(run, measured)])
     toy.remove()
     assert list(record_gem5.wanted()) == [key]
     assert toy.cells()["gem5"].value == 80 / SIGNATURES
-    toy.declare(recipe="2")
+    toy.declare(**{change: "2"})
     assert toy.cells()["gem5"].missing == gem5_records.STALE
     with pytest.raises(UnavailableError, match="make peers"):
         record_gem5.refresh(record_gem5.wanted(), print)

@@ -23,6 +23,7 @@ from radixlab.models.names import resolve
 from radixlab.models.prime import is_probable_prime
 from radixlab.models.program import Program
 from radixlab.sim import engines
+from radixlab.sim.gem5 import methods as gem5
 from radixlab.sim.interface import microbench
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.measurement import Measurement
@@ -107,8 +108,8 @@ def instruction(mnemonic: str, core: Name, *, chained: bool, engine: str = "pipe
 
 
 def _each(loop: microbench.Microbenchmark, model: Core, engine: str) -> float:
-    if resolve(engine, engines.ENGINES, "engine") == "gem5":
-        measured = _record(loop.program, model)
+    if (engine := resolve(engine, engines.ENGINES, "engine")) in gem5.ENGINES:
+        measured = _record(loop.program, model, engine)
     else:
         measured = engines.measure(loop.program, model, engine)
     if measured.cycles is None:
@@ -116,17 +117,18 @@ def _each(loop: microbench.Microbenchmark, model: Core, engine: str) -> float:
     return measured.cycles / loop.instructions
 
 
-def recorded(operation: str, core: Name, **kernel: Any) -> Cycles:
+def recorded(operation: str, core: Name, *, engine: str = "gem5", **kernel: Any) -> Cycles:
     """What gem5 gave for this kernel when it was recorded. It never runs gem5."""
     chosen = KernelRequest(**kernel)
     model = chosen.core(core)
+    engine = resolve(engine, gem5.ENGINES, "recorded engine")
     try:
-        chosen.check_engine("gem5", model)
+        chosen.check_engine(engine, model)
     except UsageError as error:
         raise UnavailableError(str(error)) from None
     benchmark = chosen.benchmark(operation, model)
     return Cycles(
-        **vars(_record(benchmark.program, model).averaged_over(benchmark.repeats)),
+        **vars(_record(benchmark.program, model, engine).averaged_over(benchmark.repeats)),
         program=benchmark.program.name,
         elements=benchmark.elements,
         latency=benchmark.chained,
@@ -134,10 +136,11 @@ def recorded(operation: str, core: Name, **kernel: Any) -> Cycles:
     )
 
 
-def _record(program: Program, model: Core) -> Measurement:
-    if record := gem5_records.load().get(gem5_records.Key.of(program, model)):
-        return record.measurement(model)
-    raise UnavailableError(f"No gem5 record matches {program.name} on {model.name}.")
+def _record(program: Program, model: Core, engine: str) -> Measurement:
+    run = gem5_records.Run(program, model, engine)
+    if record := gem5_records.load().get(run.key):
+        return record.measurement(run)
+    raise UnavailableError(f"No {engine} record matches {program.name} on {model.name}.")
 
 
 def published(experiment: str, row: str, column: str) -> Any:
