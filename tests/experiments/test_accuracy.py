@@ -111,9 +111,9 @@ def test_an_unknown_part_or_reference_is_named(tmp_path):
 
 def test_records_for_the_host_column_do_not_depend_on_the_host(monkeypatch):
     monkeypatch.setattr(definition, "names", lambda: ["model-accuracy"])
-    monkeypatch.setattr(record_gem5, "_can_be_recorded", lambda program, core: True)
+    monkeypatch.setattr(record_gem5, "_can_be_recorded", lambda run: True)
     monkeypatch.setattr("radixlab.models.core.host_core", lambda: load_core("skylake"))
-    assert {core.name for _, core in record_gem5.wanted().values()} == {"zen3", "zen4"}
+    assert {run.core.name for run in record_gem5.wanted().values()} == {"zen3", "zen5"}
 
 
 @pytest.mark.parametrize("name", ["sandybridge", "haswell", "skylake", "zen3", "zen4", "zen5"])
