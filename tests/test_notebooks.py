@@ -75,12 +75,14 @@ assert roomy[8] / roomy[1] < 1.2 < depths["12 registers"][8] / depths["12 regist
 assert deeper["ns for each element"] < 0 < deeper["gate equivalents"]
 """,
     "8": """
-gem5, ours = single["gem5, recorded"], single["pipeline"]
+gem5, ours = single["gem5-direct"], single["pipeline"]
+assert (single["gem5"] / ours - 1).abs().max(skipna=False) < 0.02, single.attrs
+assert gaps["gem5"].abs().max() < gaps["gem5-direct"].abs().max()
 assert gem5["mul, independent"] > 2 * ours["mul, independent"], single.attrs
 assert gem5["adc, chained"] < 0.6 * ours["adc, chained"]
 assert abs(gem5["pmuludq, chained"] - ours["pmuludq, chained"]) < 0.1
 assert memory["pipeline"].item() > 2 * memory["llvm-mca"].item()
-assert list(models.columns[models.isna().any()]) == ["gem5, recorded"]
+assert list(models.columns[models.isna().any()]) == ["gem5-direct"]
 assert list(models.index[models.isna().any(axis=1)]) == ["mul, avx", "ladder-step, avx"]
 hashes = here[["bytes on hardware", "bytes on the model"]].dropna()
 assert list(hashes.iloc[:, 0]) == list(hashes.iloc[:, 1])

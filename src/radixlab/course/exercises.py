@@ -230,11 +230,14 @@ def _area_times_time(name: str) -> float:
 
 def _gem5_products() -> float:
     count = facts.mnemonics("square", "sandybridge", backend="x64")["mul"]
-    return count * facts.instruction("mul", "sandybridge", chained=False, engine="gem5")
+    return count * facts.instruction("mul", "sandybridge", chained=False, engine="gem5-direct")
 
 
 def _speed_up_in_gem5() -> float:
-    x64, sse2 = (facts.recorded("square", "sandybridge", backend=b) for b in ("x64", "sse2"))
+    x64, sse2 = (
+        facts.recorded("square", "sandybridge", engine="gem5-direct", backend=backend)
+        for backend in ("x64", "sse2")
+    )
     assert x64.cycles and sse2.cycles
     return (x64.cycles / x64.elements) / (sse2.cycles / sse2.elements)
 
@@ -327,7 +330,7 @@ EXERCISES: dict[str, Callable[[object], Verdict]] = {
     ),
     "products in gem5": Number(
         _gem5_products,
-        "Multiply the count of mul in the kernel by what an independent one costs in gem5.",
+        "Multiply the count of mul in the kernel by what an independent one costs in gem5-direct.",
         tolerance=0.03,
     ),
     "speed-up in gem5": Number(
