@@ -140,6 +140,7 @@ def _cause(log: Path, status: int) -> str:
     text = log.read_bytes()[-_LOG_TAIL_BYTES:].decode(errors="replace")
     if found := re.search(r"\b(?:panic|fatal): .*|^\w*Error\b.*", text, re.MULTILINE):
         return re.sub(r"\w+ condition .* occurred: ", "", found[0]).strip()[:300]
-    ending = f"exit status {status}" if status >= 0 else str(signal.strsignal(-status)).lower()
+    if status < 0:  # The log then ends with a backtrace and general advice.
+        return f"it ended with no result ({str(signal.strsignal(-status)).lower()})."
     last = text.strip().rpartition("\n")[2][:200]
-    return f"it ended with no result ({ending}). {last}".strip()
+    return f"it ended with no result (exit status {status}). {last}".strip()

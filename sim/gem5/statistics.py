@@ -12,7 +12,8 @@ _CLASSES = "system.cpu.commitStats0.committedInstType::"
 _PER_CALL = {
     "instructions": "system.cpu.commitStats0.numInsts",
     "micro_ops": "system.cpu.commitStats0.numOps",
-    "mispredictions": "system.cpu.branchPred.condIncorrect",
+    # Of committed branches. `condIncorrect` counts wrong paths too in some versions.
+    "mispredictions": "system.cpu.branchPred.mispredicted_0::total",
     "l1d_misses": "system.cpu.dcache.demandMisses::total",
     "l1i_misses": "system.cpu.icache.demandMisses::total",
 }
