@@ -82,6 +82,8 @@ def run(replay):
                 place = labels[label]
             case "beqz", [direction, ".", distance] if not values[direction]:
                 place = here + int(distance)
+            case "j", [".", distance]:
+                place = here + int(distance)
             case "j", [label]:
                 place = labels[label]
             case "jr", [target]:

@@ -1,6 +1,5 @@
 """Turning a trace and an out-of-order core into the tables that the C++ model reads."""
 
-from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
 
@@ -10,7 +9,6 @@ from radixlab.models.core import OutOfOrderCore
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.interface.trace import (
     X87_STACK,
-    Branch,
     Instruction,
     Trace,
     collector_paused,
@@ -25,6 +23,7 @@ from radixlab.sim.pipeline.tables import (
     settings,
     table,
 )
+from radixlab.sim.uops.caching import window_lines
 from radixlab.sim.uops.fusion import may_fuse, split_trace
 from radixlab.sim.uops.split import (
     LOADED,
@@ -46,7 +45,7 @@ def lower(trace: Trace, core: OutOfOrderCore) -> Tables:
     narrowed = [_with_few_registers(each) if each.elements else each for each in trace.instructions]
     whole = split_trace(narrowed, trace.sequence, core)
     instructions, splits = whole.instructions, whole.splits
-    lines = _uop_cache_lines(core, instructions, splits)
+    lines = window_lines(core, instructions, splits)
     packer = _Packer(core)
     stack_sync = packer.add_uops([whole.stack_sync], vector=False)
     packed = packer.pack(instructions, splits)
@@ -64,40 +63,6 @@ def _with_few_registers(instruction: Instruction) -> Instruction:
         for names in register_lists(instruction)[1:]
     )
     return replace(instruction, reads=reads, writes=writes, address_reads=address_reads)
-
-
-def _uop_cache_lines(
-    core: OutOfOrderCore, instructions: list[Instruction], splits: list[Split]
-) -> list[int]:
-    """For each instruction, the lines that its window fills, or 0 if they are too many."""
-    cache = core.uop_cache
-    if cache is None:
-        return [0] * len(instructions)
-    lines: Counter[int] = Counter()
-    room: Counter[int] = Counter()
-    by_address = {
-        each.address: (each, split) for each, split in zip(instructions, splits, strict=True)
-    }
-    for address, (instruction, split) in sorted(by_address.items()):
-        window = address // cache.window_bytes
-        slots = split.decoded_slots + (not -(2**31) <= instruction.immediate < 2**32)
-        if slots > room[window]:
-            lines[window] += 1
-            room[window] = cache.line_uops
-        room[window] -= slots
-        if instruction.branch not in (Branch.NONE, Branch.CONDITIONAL):
-            room[window] = 0
-    barred = {window for window, n in lines.items() if n > min(cache.window_lines, cache.ways)}
-    if cache.bars_boundary_branches:
-        barred |= {
-            each.address // cache.window_bytes
-            for each in instructions
-            if each.branch and each.address % cache.window_bytes + each.length >= cache.window_bytes
-        }
-    if cache.paired_windows:
-        barred |= {window ^ 1 for window in barred}
-    windows = (each.address // cache.window_bytes for each in instructions)
-    return [0 if window in barred else max(1, lines[window]) for window in windows]
 
 
 def _write_back(uop: Uop) -> int:

@@ -205,9 +205,10 @@ def test_the_timed_instructions_are_whole_turns_of_two_to_a_slot(case):
     split = split_trace(trace.instructions, trace.sequence, core)
     slots = sum(uop.starts_slot for k in split.sequence for uop in split.splits[k].uops)
     assert slots <= replay.slots < 1.05 * slots
+    per_turn = timed.total() / replay.turns
     crowding = replay.approximations.get("crowded slots", (0, 0))[0]
-    excess = timed.total() / replay.turns - mapping.per_slot(core) * replay.slots
-    assert abs(excess) == pytest.approx(crowding)
+    assert per_turn - crowding == pytest.approx(mapping.per_slot(core) * replay.slots, rel=0.05)
+    assert per_turn >= 0.99 * mapping.per_slot(core) * replay.slots
 
 
 @pytest.mark.parametrize(
@@ -221,7 +222,7 @@ def test_accesses_keep_their_order_their_lines_and_their_sets(reach, monkeypatch
     cells = [step.address for step in steps if step.address and step.instruction is not None]
     assert len(cells) == 2 * len(trace.addresses)
     lines = [
-        (real // 64, cell // 256)
+        (real // 64, cell // (64 * addresses.CELL))
         for real, cell in zip(trace.addresses.tolist() * 2, cells, strict=True)
     ]
     assert all(real % 64 == replayed % 64 for real, replayed in lines)

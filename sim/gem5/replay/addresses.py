@@ -1,9 +1,9 @@
 """Where a replay's loads and stores go, and which of them one pointer can serve.
 
-Each byte of the program's memory becomes a cell of four, and the caches grow alike, so lines and
-sets stay as they were. A store of any width writes half of its first cell. A load that a recent
-store overlaps goes to that store's cell: to the same half if the store covers it, and else to the
-whole cell, which gem5 cannot forward either.
+Each byte of the program's memory becomes a cell of eight, and the caches grow alike, so lines and
+sets stay as they were. Lines that long also let gem5 fetch at its full width. A store of any width
+writes two bytes of its first cell. A load that a recent store overlaps goes to that store's cell:
+it reads the two bytes if the store covers it, and else four, which gem5 cannot forward either.
 """
 
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from radixlab.models.errors import UsageError
 from radixlab.sim.gem5.replay.flow import Node
 from radixlab.sim.interface.trace import Trace
 
-CELL = 4
+CELL = 8
 START = 0x4000_0000
-MAX_BYTES = 64 << 20
+MAX_BYTES = 32 << 20
 _PAGE = 4096
 _REACH = 4096  # of an instruction's offset
 
@@ -36,7 +36,7 @@ class Memory:
 class Access(NamedTuple):
     pointer: int
     offset: int
-    whole_cell: bool
+    straddles: bool
     forwarded: int  # times in a turn
     misjudged: int  # times that it was forwarded, or not, unlike most
 
@@ -96,7 +96,7 @@ def of_node(node: Node, memory: Memory) -> Accesses:
         pointer = known.setdefault((motions[k].tobytes(), base), len(known))
         if pointer == len(found.pointers):
             found.pointers.append((base + motions[k]).tolist() if motions[k].any() else base)
-        whole = 2 * straddled[k] > forwarded[k]
-        misjudged = forwarded[k] - straddled[k] if whole else straddled[k]
-        found.accesses.append(Access(pointer, first - base, whole, forwarded[k], misjudged))
+        mostly = 2 * straddled[k] > forwarded[k]
+        misjudged = forwarded[k] - straddled[k] if mostly else straddled[k]
+        found.accesses.append(Access(pointer, first - base, mostly, forwarded[k], misjudged))
     return found

@@ -1,6 +1,8 @@
 """What a replay could not express, counted, with the cycles that this could add or take away."""
 
+import math
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from radixlab.models.core import OutOfOrderCore
@@ -9,7 +11,9 @@ from radixlab.sim.gem5.replay.addresses import Accesses
 from radixlab.sim.gem5.replay.classes import Classes, Need
 from radixlab.sim.gem5.replay.dataflow import Role
 from radixlab.sim.gem5.replay.flow import Node
+from radixlab.sim.gem5.replay.memory_units import MemoryUnits
 from radixlab.sim.gem5.replay.registers import Version
+from radixlab.sim.interface.trace import Instruction
 
 
 class Approximation(NamedTuple):
@@ -19,15 +23,19 @@ class Approximation(NamedTuple):
     cycles: float
 
 
+def cycles(approximations: dict[str, Approximation]) -> float:
+    return sum(each.cycles for each in approximations.values())
+
+
 def count(
     visits: Counter[Version],
     accesses: dict[Node, Accesses],
     classes: Classes,
+    memory: MemoryUnits,
     core: OutOfOrderCore,
-    instructions: int,
     turns: int,
 ) -> dict[str, Approximation]:
-    """By cause. `visits` and the `instructions` that gem5 commits are those of so many `turns`."""
+    """By cause. `visits` are those of so many `turns`."""
     found: dict[str, Approximation] = {}
 
     def add(cause: str, times: float, cycles: float) -> None:
@@ -43,18 +51,42 @@ def count(
         dropped = runs * (version.placed.lost + sum(each.sources for each in misfits))
         add("dropped dependences", dropped, dropped)
         add("early reads", runs * version.flow.late_reads, runs * version.flow.late_reads)
-        mistimed, longest = _latency_errors(version, accesses[version.node], classes)
+        mistimed, longest = _latency_errors(version, accesses[version.node], classes, memory)
         add("other latencies", runs * mistimed, runs * longest)
-    slots = sum(version.flow.slots * total for version, total in visits.items())
-    excess = abs(instructions - float(mapping.per_slot(core) * slots)) / turns
-    add("crowded slots", excess, excess / mapping.width(core))
     misjudged = sum(each.misjudged for node in accesses.values() for each in node.accesses)
     stall = abs(core.memory.failed_forward_latency - core.memory.forward_latency)
     add("failed forwards", misjudged, misjudged * stall)
     return found
 
 
-def _latency_errors(version: Version, accesses: Accesses, classes: Classes) -> tuple[int, int]:
+def crowding(
+    run: list[Version],
+    ran: list[int],
+    instructions: list[Instruction],
+    core: OutOfOrderCore,
+    turns: int,
+) -> dict[str, Approximation]:
+    """Instructions for which a block's slots have no room. `ran[k]` commit before `run[k]`.
+
+    They cost nothing as long as they fit in the cycle that a taken branch costs anyway.
+    """
+    lengths = (after - before for before, after in pairwise(ran))
+    scale, width = float(mapping.per_slot(core)), mapping.width(core)
+    excess = 0.0
+    for ((version, following), length), total in Counter(
+        zip(pairwise(run), lengths, strict=True)
+    ).items():
+        last = instructions[version.node.block.instructions[-1]]
+        target = instructions[following.node.block.instructions[0]]
+        taken = target.address != last.address + last.length
+        room = max(scale * version.flow.slots, taken * width / core.front_end.taken_branches)
+        excess += max(0, length - math.ceil(room)) * total / turns
+    return {"crowded slots": Approximation(excess, excess / width)} if excess else {}
+
+
+def _latency_errors(
+    version: Version, accesses: Accesses, classes: Classes, memory: MemoryUnits
+) -> tuple[int, int]:
     """How many operations have another latency, and the most that adds up along any one path.
 
     A load's latency shows only from its address on. The time to forward is the store's.
@@ -64,7 +96,9 @@ def _latency_errors(version: Version, accesses: Accesses, classes: Classes) -> t
     for each in version.placed.operations[:-1]:
         own = classes.misfit(Need.of(each)).latency
         if each.role == Role.LOAD:
-            own = abs(mapping.address_delay(classes) - each.latency) * bool(each.address)
+            own = abs(memory.from_address - each.latency) * bool(each.address)
+        elif each.role == Role.STORE:
+            own = abs(memory.from_store - each.latency)
         error = own + max((errors[source] for source in each.sources + each.address), default=0)
         if each.role == Role.STORE:
             stored = max(stored, error)

@@ -6,8 +6,9 @@ from itertools import accumulate, pairwise
 
 from radixlab.sim.gem5.replay import addresses
 from radixlab.sim.gem5.replay.addresses import Accesses
-from radixlab.sim.gem5.replay.body import FAR, READY, TAPE, Body, Line
+from radixlab.sim.gem5.replay.body import FAR, PAUSE, READY, TAPE, Body, Line
 from radixlab.sim.gem5.replay.flow import Node
+from radixlab.sim.gem5.replay.mapping import WIDEST
 from radixlab.sim.gem5.replay.registers import REGISTERS, Version
 
 CODE = 0x1_0000
@@ -41,15 +42,22 @@ class _Ending:
 
 
 def write(
-    run: list[Version], bodies: dict[Version, Body], accesses: dict[Node, Accesses], size: int
+    run: list[Version],
+    bodies: dict[Version, Body],
+    accesses: dict[Node, Accesses],
+    size: int,
+    fetched: int,
 ) -> Assembly:
-    """Versions stand in the order of `bodies`. `size` is that of the data."""
+    """Versions stand in the order of `bodies`. `size` is the data's, in bytes.
+
+    gem5 fetches from one aligned run of `fetched` instructions in a cycle.
+    """
     layout = _Layout(bodies)
     endings = {version: layout.ending(version) for version in bodies}
     lines = [*map(Line, _START)]
     text = [".option norvc", ".option norelax", ".globl _start", "_start:", *_START]
     for version, body in bodies.items():
-        own = [*body.lines, *map(Line, endings[version].lines)]
+        own = _with_jumps([*body.lines, *map(Line, endings[version].lines)], len(lines), fetched)
         text += [f"{layout.label(version)}:", *(line.text for line in own)]
         lines += own
     text += [".data", ".p2align 2", "tape:"]
@@ -69,11 +77,28 @@ def write(
     return Assembly("\n".join(text) + "\n", lines, ran)
 
 
+def _with_jumps(lines: list[Line], place: int, fetched: int) -> list[Line]:
+    """Each pause jumps over a word at least, or gem5 would never learn that it is taken.
+
+    It jumps on to the next run if what follows would straddle the two, and so take two cycles.
+    """
+    pauses = [k for k, line in enumerate(lines) if line is PAUSE]
+    written = lines[: pauses[0]] if pauses else lines
+    for pause, following in pairwise([*pauses, len(lines)]):
+        left = -(place + len(written) + 2) % fetched
+        skipped = 1 + left * (left < following - pause <= WIDEST)
+        written += [Line(f"j . + {4 + 4 * skipped}"), *[Line("unimp")] * skipped]
+        written += lines[pause + 1 : following]
+    return written
+
+
 class _Layout:
     def __init__(self, bodies: dict[Version, Body]) -> None:
         self._bodies = bodies
         self._numbers = {version: number for number, version in enumerate(bodies)}
-        sizes = (len(body.lines) + _LONGEST_ENDING for body in bodies.values())
+        sizes = (
+            len(b.lines) + WIDEST * b.lines.count(PAUSE) + _LONGEST_ENDING for b in bodies.values()
+        )
         self._farthest = [0, *accumulate(sizes)]
 
     def label(self, version: Version) -> str:

@@ -5,11 +5,10 @@ Values live in the floating-point registers, and are all NaNs. Converting one gi
 What changes from one run of a block to the next is read from a tape.
 """
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import groupby
 from typing import NamedTuple
 
 from radixlab.sim.gem5.replay.addresses import Accesses
@@ -36,6 +35,9 @@ class Line(NamedTuple):
     slot: int = 0
 
 
+PAUSE = Line("the decoders end a cycle")
+
+
 @dataclass
 class Body:
     """`reads` are the pointers that it takes from the tape. Its `direction` is read last."""
@@ -45,7 +47,13 @@ class Body:
     direction: str = ""
 
 
-def write(version: Version, accesses: Accesses, classes: Classes, per_slot: Fraction) -> Body:
+def write(
+    version: Version,
+    accesses: Accesses,
+    pauses: Counter[int],
+    classes: Classes,
+    per_slot: Fraction,
+) -> Body:
     writer = _Writer(accesses, classes)
     *operations, decision = version.placed.operations
     for operation in operations:
@@ -55,17 +63,23 @@ def write(version: Version, accesses: Accesses, classes: Classes, per_slot: Frac
     writer.finish(decision if branches else None)
     ending = body.lines[straight:]
     owed = len(ending) + branches
-    body.lines = _padded(body.lines[:straight], version.flow.slots, per_slot, owed) + ending
+    by_slot: dict[int, list[Line]] = defaultdict(list)
+    for place, cycles in pauses.items():
+        by_slot[min(version.flow.first_slots[place], version.flow.slots)] += [PAUSE] * cycles
+    for line in body.lines[:straight]:
+        by_slot[line.slot].append(line)
+    body.lines = _padded(by_slot, version.flow.slots, per_slot, owed) + ending
     return body
 
 
-def _padded(lines: list[Line], slots: int, per_slot: Fraction, owed: int) -> list[Line]:
+def _padded(
+    by_slot: dict[int, list[Line]], slots: int, per_slot: Fraction, owed: int
+) -> list[Line]:
     """So that gem5, which counts instructions, renames, holds and retires them by the slot."""
-    by_slot = {slot: list(each) for slot, each in groupby(lines, key=lambda line: line.slot)}
-    padded = by_slot.get(0, [])
+    padded = by_slot[0]
     room, (many, few) = 0, per_slot.as_integer_ratio()
     for slot in range(1, slots + 1):
-        own, before, room = by_slot.get(slot, []), room, (2 * slot * many + few) // (2 * few)
+        own, before, room = by_slot[slot], room, (2 * slot * many + few) // (2 * few)
         owed = min(_MOST_OWED, owed + len(own) - (room - before))
         padded += [*own, *[Line("nop")] * -owed]
         owed = max(0, owed)
@@ -91,7 +105,7 @@ class _Writer:
         if operation.access is not None:
             access = self._accesses.accesses[operation.access]
             pointer = self._pointer(access.pointer, operation.address)
-            mnemonic = "flw" if access.whole_cell else carrier.mnemonic
+            mnemonic = "flw" if access.straddles else carrier.mnemonic
             data = sources[0] if operation.role == Role.STORE else target
             text = f"{mnemonic} {data}, {access.offset}({pointer})"
         elif carrier.sources:

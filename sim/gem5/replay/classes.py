@@ -104,8 +104,7 @@ def _misfit(need: Need, carrier: Carrier, timing: Timing) -> Misfit:
     wanted, given = {*need.timing.ports}, {*timing.ports}
     fewest = min((len(each) for each in (wanted, given) if each), default=1)
     ports = len(wanted ^ given) / max(1, len(wanted | given)) / fewest
-    longer = timing.latency - need.timing.latency
-    latency = {Role.HOLD: 0, Role.COMPUTE: max(0, longer)}.get(need.role, abs(longer))
+    latency = max(0, timing.latency - need.timing.latency) * (need.role == Role.COMPUTE)
     return Misfit(ports, latency, max(0, need.sources - carrier.sources))
 
 

@@ -46,13 +46,15 @@ class Operation(NamedTuple):
 @dataclass
 class Dataflow:
     """`inputs` and `outputs` name the values as the block starts and ends. `born` has each value's
-    slot. `late_reads` sums the cycles by which uops could have started before an input was ready.
+    slot, and `first_slots` each instruction's. `late_reads` sums the cycles by which uops could
+    have started before an input was ready.
     """
 
     operations: list[Operation] = field(default_factory=list)
     inputs: dict[int, str] = field(default_factory=dict)
     outputs: dict[str, int | None] = field(default_factory=dict)
     born: list[int] = field(default_factory=list)
+    first_slots: list[int] = field(default_factory=list)
     slots: int = 0
     late_reads: int = 0
 
@@ -87,6 +89,7 @@ class _Builder:
 
     def add(self, number: int, instruction: Instruction, uops: list[Uop]) -> None:
         self._number, self._local = number, local_registers(*register_lists(instruction))[0]
+        self._flow.first_slots.append(self._flow.slots + 1)
         for place, uop in enumerate(uops):
             self._flow.slots += uop.starts_slot
             names = [self._name(each) for each in uop.results]

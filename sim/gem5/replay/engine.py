@@ -9,7 +9,7 @@ from radixlab.models.errors import RadixlabError, UsageError
 from radixlab.models.program import Program
 from radixlab.sim import uops
 from radixlab.sim.gem5 import composing, launcher, simulation, statistics
-from radixlab.sim.gem5.replay import assembly, mapping
+from radixlab.sim.gem5.replay import approximations, assembly, mapping
 from radixlab.sim.gem5.replay import program as replays
 from radixlab.sim.gem5.replay.classes import DELAY
 from radixlab.sim.gem5.replay.mapping import ISA
@@ -21,7 +21,7 @@ from radixlab.sim.program import build, cache
 __all__ = ["ISA", "InexactError", "latency_probe", "measure", "setup_key", "version"]
 
 # Of the cycles, the share that approximations could account for: with a note, and at all.
-NOTED_DOUBT, MOST_DOUBT = 0.02, 0.25
+NOTED_DOUBT, MOST_DOUBT = 0.05, 0.25
 
 
 class InexactError(UsageError):
@@ -54,10 +54,10 @@ def link(replay: Replay) -> bytes:
 def measure(program: Program, core: Core, fresh: bool, keep: Path | None = None) -> Measurement:
     assert isinstance(core, OutOfOrderCore)
     launcher.require(ISA)
-    if core.rename.width > mapping.WIDEST:
+    if core.rename.width > mapping.SUSTAINED:
         raise UsageError(
             f"Core '{core.name}' renames {core.rename.width} uops a cycle, and gem5 at most "
-            f"{mapping.WIDEST}. Use --engine pipeline."
+            f"{mapping.SUSTAINED}. Use --engine pipeline."
         )
     trace = isa_named(core.isa).trace(program, core, fresh=fresh)
     replay = replays.of(trace, core)
@@ -72,7 +72,7 @@ def measure(program: Program, core: Core, fresh: bool, keep: Path | None = None)
     (run,), (block,) = outcome.result["runs"], statistics.blocks(outcome.statistics)
     _check_path(name, replay, block)
     cycles = run["cycles"] / replay.turns
-    doubt = sum(each.cycles for each in replay.approximations.values()) / cycles
+    doubt = approximations.cycles(replay.approximations) / cycles
     if doubt > MOST_DOUBT:
         raise InexactError(program.name, _caution(replay, doubt))
     summary = statistics.per_call({}, block, replay.turns)

@@ -1,20 +1,22 @@
 """A core file as the O3 CPU that runs its replays. The constants are gem5's own delays."""
 
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
 from radixlab.models.core import OutOfOrderCore
 from radixlab.sim.gem5.replay.addresses import CELL
 from radixlab.sim.gem5.replay.body import WAIT_CYCLES
-from radixlab.sim.gem5.replay.classes import DELAY, LOAD, STORE, Classes, Timing
+from radixlab.sim.gem5.replay.classes import DELAY, LOAD, STORE, Classes, Need, Timing
+from radixlab.sim.gem5.replay.dataflow import Role
+from radixlab.sim.gem5.replay.memory_units import MemoryUnits
 from radixlab.sim.interface.isa import isa_named
 
 Parameters = dict[str, Any]
 
 ISA = "rv64"
 WIDEST = 12  # MaxWidth in gem5 24.0's cpu/o3/limits.hh.
-# What a load takes beyond its functional unit, with a cache that answers in one cycle.
-_CACHE_CYCLES = 1
+SUSTAINED = 11  # Fetching stops for the cycle at the end of each line.
 # What a misprediction costs beyond the delay from fetch to decode.
 _REFILL_CYCLES = 8
 # How long an instruction that waits for nothing counts against the scheduler's size.
@@ -26,43 +28,39 @@ _BOOKKEEPING = ("IntAlu", "MemRead")
 
 def width(core: OutOfOrderCore) -> int:
     """gem5's, in instructions. A slot may hold two uops, so it is twice the core's if it can be."""
-    return min(WIDEST, 2 * core.rename.width)
+    return min(SUSTAINED, 2 * core.rename.width)
+
+
+def line_bytes(core: OutOfOrderCore) -> int:
+    return CELL * core.l1d.line_bytes
 
 
 def per_slot(core: OutOfOrderCore) -> Fraction:
     return Fraction(width(core), core.rename.width)
 
 
-def access_latencies(classes: Classes) -> tuple[int, int]:
-    """Of the units for loads and for stores.
-
-    A load's is short by what waiting for its address takes, and a store's makes up the time to
-    forward. A store that took much longer than a load would be overtaken by it.
-    """
-    load, forward = classes.timings[LOAD].latency, classes.timings[STORE].latency
-    loading = max(1, load - WAIT_CYCLES - _CACHE_CYCLES, (forward - _CACHE_CYCLES) // 2)
-    return loading, max(1, forward - _CACHE_CYCLES - loading)
-
-
-def address_delay(classes: Classes) -> int:
-    """From an address to its data, in gem5."""
-    return WAIT_CYCLES + access_latencies(classes)[0] + _CACHE_CYCLES
-
-
-def describe(core: OutOfOrderCore, classes: Classes, instructions: int) -> Parameters:
+def describe(
+    core: OutOfOrderCore,
+    classes: Classes,
+    memory: MemoryUnits,
+    needs: Counter[Need],
+    instructions: int,
+) -> Parameters:
     """`instructions` is the size of the replay, all of which fits in the instruction cache."""
     code_kilobytes = max(64, 1 << (4 * instructions >> 10).bit_length())
+    # A load leaves a real scheduler when it starts, and gem5's only when it has its data.
+    loads = len(classes.timings[LOAD].ports) * memory.loading
     history = max(core.branches.history, core.branches.long_history, _SHORTEST_HISTORY)
     return {
         "prefix": isa_named(ISA).gem5.prefix,
         "isa": {},
         "model": "O3",
-        "cpu": _cpu(core, classes, instructions),
-        "units": _units(core, classes),
+        "cpu": _cpu(core, _queue_entries(core, needs) + loads, instructions),
+        "units": _units(core, classes, memory),
         "return_stack": core.branches.return_stack,
         "predictor": {"history": history},
         "btb_entries": code_kilobytes << 8,
-        "line_bytes": CELL * core.l1d.line_bytes,
+        "line_bytes": line_bytes(core),
         "l1d": {
             "size": f"{CELL * core.l1d.kilobytes}KiB",
             "assoc": core.l1d.ways,
@@ -72,18 +70,28 @@ def describe(core: OutOfOrderCore, classes: Classes, instructions: int) -> Param
     }
 
 
-def _cpu(core: OutOfOrderCore, classes: Classes, instructions: int) -> Parameters:
+def _queue_entries(core: OutOfOrderCore, needs: Counter[Need]) -> int:
+    """gem5's one queue is full when the first of the core's schedulers would be."""
+    by_port: dict[str, float] = dict.fromkeys(core.ports, 0)
+    for need, count in needs.items():
+        for port in need.timing.ports * (need.role != Role.HOLD):
+            by_port[port] += count / len(need.timing.ports)
+    used = [(each, sum(by_port[port] for port in each.ports)) for each in core.schedulers.values()]
+    busiest, uops = max(used, key=lambda each: each[1] / each[0].size)
+    entries = round(busiest.size * sum(by_port.values()) / uops) if uops else busiest.size
+    # What only passes through takes room too: padding in gem5, and longer in a real scheduler.
+    passing = core.rename.dispatch_delay + busiest.release_delay
+    return max(1, entries - passing * core.rename.width) + _PASSING_CYCLES * width(core)
+
+
+def _cpu(core: OutOfOrderCore, queue_entries: int, instructions: int) -> Parameters:
     scale, wide = per_slot(core), width(core)
     window = int(scale * core.retire.reorder_buffer)
     front_delay = max(1, core.branches.mispredict_penalty - _REFILL_CYCLES - WAIT_CYCLES)
-    waiting = sum(each.size + each.waiting_room for each in core.schedulers.values())
-    waiting += _PASSING_CYCLES * (wide - core.rename.width)
-    # A load leaves a real scheduler when it starts, and gem5's only when it has its data.
-    waiting += len(classes.timings[LOAD].ports) * (access_latencies(classes)[0] + _CACHE_CYCLES)
     store_sets = max(1 << 12, 1 << instructions.bit_length())
     return {
         "fetchWidth": WIDEST,
-        "fetchBufferSize": CELL * core.l1d.line_bytes,
+        "fetchBufferSize": line_bytes(core),
         "fetchQueueSize": int(scale * core.front_end.queue),
         "fetchToDecodeDelay": front_delay,
         # How far back a stage can read the one before it. Past that, it silently gets nothing.
@@ -99,7 +107,7 @@ def _cpu(core: OutOfOrderCore, classes: Classes, instructions: int) -> Parameter
         "commitWidth": min(WIDEST, int(scale * core.retire.width)),
         "squashWidth": window,
         "numROBEntries": window,
-        "numIQEntries": waiting,
+        "numIQEntries": queue_entries,
         "LQEntries": core.memory.load_buffer,
         "SQEntries": core.memory.store_buffer,
         # Values of every kind share one register file, which therefore must not run out.
@@ -115,10 +123,10 @@ def _cpu(core: OutOfOrderCore, classes: Classes, instructions: int) -> Parameter
     }
 
 
-def _units(core: OutOfOrderCore, classes: Classes) -> list[Parameters]:
+def _units(core: OutOfOrderCore, classes: Classes, memory: MemoryUnits) -> list[Parameters]:
     """A pipelined unit for each port, and as many as can issue for what takes none."""
     timings = {carrier.name: timing for carrier, timing in classes.timings.items()}
-    for carrier, latency in zip((LOAD, STORE), access_latencies(classes), strict=True):
+    for carrier, latency in zip((LOAD, STORE), memory, strict=True):
         timings[carrier.name] = Timing(timings[carrier.name].ports, latency)
     timings |= dict.fromkeys(_BOOKKEEPING, timings[DELAY.name])
 

@@ -10,8 +10,10 @@ from radixlab.sim.gem5.replay import (
     assembly,
     body,
     dataflow,
+    decoding,
     flow,
     mapping,
+    memory_units,
     registers,
 )
 from radixlab.sim.gem5.replay.approximations import Approximation
@@ -19,9 +21,10 @@ from radixlab.sim.gem5.replay.classes import Classes, Need, share
 from radixlab.sim.interface.trace import Instruction, Trace, collector_paused
 from radixlab.sim.uops.fusion import split_trace
 
-# A short trace is repeated until each phase has run so many instructions.
-WARM_INSTRUCTIONS = 12_000
-TIMED_INSTRUCTIONS = 12_000
+# A short trace is repeated until each phase has run so many instructions. gem5 learns which store
+# a load must wait for only by failing, and each lesson changes the timing, so it needs many turns.
+WARM_INSTRUCTIONS = 60_000
+TIMED_INSTRUCTIONS = 15_000
 
 
 @dataclass(frozen=True)
@@ -77,23 +80,33 @@ def of(trace: Trace, core: OutOfOrderCore) -> Replay:
     memory = addresses.lay_out(trace, core.memory.store_buffer)
     accesses = {node: addresses.of_node(node, memory) for node in nodes}
     scale = mapping.per_slot(core)
-    bodies = {v: body.write(v, accesses[v.node], classes, scale) for v in dict.fromkeys(run)}
-    source = assembly.write(run, bodies, accesses, memory.size)
+    pauses = decoding.pauses(path, split, core)
+    bodies = {
+        each: body.write(each, accesses[each.node], pauses[each.node], classes, scale)
+        for each in dict.fromkeys(run)
+    }
+    source = assembly.write(run, bodies, accesses, memory.size, mapping.line_bytes(core) // 4)
 
     slots = sum(version.flow.slots * count for version, count in visits.items())
     committed: Counter[str] = Counter()
     for need, count in needs.items():
         committed[classes.carriers[need].name] += count
-    start, end = source.ran[first], source.ran[last]
+    stretch = run[first : last + 1], source.ran[first : last + 1]
+    crowded = approximations.crowding(*stretch, split.instructions, core, timed)
+    counted = {
+        units: approximations.count(visits, accesses, classes, units, core, timed)
+        for units in memory_units.choices(classes)
+    }
+    units = min(counted, key=lambda each: approximations.cycles(counted[each]))
     return Replay(
         source=source,
         instructions=split.instructions,
-        machine=mapping.describe(core, classes, len(source.lines)),
+        machine=mapping.describe(core, classes, units, needs, len(source.lines)),
         classes=classes,
-        start=start,
-        end=end,
+        start=source.ran[first],
+        end=source.ran[last],
         turns=timed,
         slots=slots / timed,
         committed=committed,
-        approximations=approximations.count(visits, accesses, classes, core, end - start, timed),
+        approximations=counted[units] | crowded,
     )
