@@ -94,6 +94,8 @@ def test_ports_become_units_and_x86_vectors_get_two():
         ("ptest xmm0, xmm1", "ptest"),
         ("pshufb mm0, mm1", "pshufb"),
         ("aesenc xmm0, xmm1", "aesenc"),
+        ("div cl", "div in"),
+        ("idiv word ptr [rsp]", "idiv in"),
         ("syscall", "syscall"),
         (".byte 0x0f, 0x04, 0x21, 0x00", "no instruction"),
         ("jmp 1f\n.byte 0xb8\n1: vpmuludq xmm0, xmm1, xmm2", "vpmuludq"),

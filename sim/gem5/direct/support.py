@@ -1,4 +1,4 @@
-"""Which instructions gem5 executes correctly, as of 24.0. It rejects only some of the others."""
+"""Which instructions gem5 executes correctly. It rejects only some of the others."""
 
 import io
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Which RISC-V instructions gem5 executes correctly, as of 24.0."""
+"""Which RISC-V instructions gem5 executes correctly, in every version from 24.0 to 25.1."""
 
 import re
 from collections.abc import Iterator

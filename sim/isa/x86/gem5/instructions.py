@@ -1,4 +1,4 @@
-"""Which x86-64 instructions gem5 executes correctly, as of 24.0."""
+"""Which x86-64 instructions gem5 executes correctly, in every version from 24.0 to 25.1."""
 
 import functools
 import re
@@ -27,6 +27,7 @@ _WRONG = re.compile(
     r"(ADDSUBPD|HSUBPD|EXTRACTPS|PACKUSWB|PHMINPOSUW|POPCNT|PSHUFB|PEXTR[BDQ])_.*"
     r"|CVT(SD2SI|SS2SI|TSS2SI)_R64_.*|CVTSI2SS_XMM_RM64|PEXTRW_R..M16_.*|MOVD_MM_RM32"
     r"|SAR_RM(8_IMM8|8_CL|16_CL)"
+    r"|I?DIV_RM(8|16)"  # 25.1 takes a quotient with its top bit set for an overflow.
 )
 _WRONG_ON_REGISTERS = re.compile(r"MOVDQU_.*|MOVQ_(XMM_XMMM64|MM_MMM64|MMM64_MM)")
 _RIGHT_ONLY_IN_PLACE = re.compile(r"PSHUF[HL]W_.*")
