@@ -15,6 +15,7 @@ from radixlab.models.program import Program, Source
 from radixlab.sim.gem5.replay import addresses, assembly, mapping, registers
 from radixlab.sim.gem5.replay import program as replays
 from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.interface.microbench import ROUNDS
 from radixlab.sim.interface.trace import FLAGS, X87_STACK, Idiom, Instruction, Trace
 from radixlab.sim.uops.fusion import split_trace
 from radixlab.sim.uops.split import UopKind
@@ -205,10 +206,9 @@ def test_the_timed_instructions_are_whole_turns_of_two_to_a_slot(case):
     split = split_trace(trace.instructions, trace.sequence, core)
     slots = sum(uop.starts_slot for k in split.sequence for uop in split.splits[k].uops)
     assert slots <= replay.slots < 1.05 * slots
-    per_turn = timed.total() / replay.turns
-    crowding = replay.approximations.get("crowded slots", (0, 0))[0]
-    assert per_turn - crowding == pytest.approx(mapping.per_slot(core) * replay.slots, rel=0.05)
-    assert per_turn >= 0.99 * mapping.per_slot(core) * replay.slots
+    excess = timed.total() / replay.turns / (mapping.per_slot(core) * replay.slots) - 1
+    assert excess >= -0.01
+    assert excess < 0.03 or "crowded slots" in replay.approximations
 
 
 @pytest.mark.parametrize(
@@ -256,6 +256,19 @@ def test_a_branch_that_varies_waits_for_its_flags():
     assert [each.kind for each in uops_behind(branch)] != []
 
 
+def test_code_that_no_uop_cache_holds_is_fetched_as_the_decoders_deliver_it():
+    def cycles_of_fetching(text, core):
+        steps = replay_runner.run(replay := of_lines(text, load_core(core)))[replay.start :]
+        return sum(step.mnemonic == "j" for step in steps) / replay.turns / (4 * ROUNDS)
+
+    products = "; ".join(["mul rcx"] * 12)
+    assert cycles_of_fetching(products, "sandybridge") == pytest.approx(12, rel=0.05)
+    assert cycles_of_fetching(products, "zen3") < 0.1
+    assert (
+        cycles_of_fetching("mov r8, 0x123456789abcdef0; " * 7 + "nop", "westmere") > 70 / 16 - 0.3
+    )
+
+
 def test_loops_stay_loops():
     trace, core = traced("x25519", "x64", "sandybridge")
     replay = replays.of(trace, core)
@@ -265,8 +278,8 @@ def test_loops_stay_loops():
 def test_a_latency_that_no_class_has_is_made_up_by_delays():
     changes = {"instructions.imul.latency": 7}
     lines = "imul r8, r8; mul r9; add r10, r10; shl r11, 1; lea rbx, [rbx + r12 + 1]; bswap r13"
-    more = "; pmuludq xmm0, xmm0; paddq xmm1, xmm1; psrlq xmm2, 1; addsd xmm3, xmm3; shufpd xmm4, xmm4, 1"
-    replay = of_lines(lines + more, SANDYBRIDGE.override(changes))
+    vector = "pmuludq xmm0, xmm0; paddq xmm1, xmm1; psrlq xmm2, 1; addsd xmm3, xmm3"
+    replay = of_lines(f"{lines}; {vector}; shufpd xmm4, xmm4, 1", SANDYBRIDGE.override(changes))
     needs = [need for need in replay.classes.carriers if need.timing == (("p1",), 7)]
     for need in needs:
         given = replay.classes.timings[replay.classes.carriers[need]].latency

@@ -2,5 +2,5 @@
 
 flow cuts the trace into blocks, dataflow turns a block into operations on values, registers
 places those, classes gives each operation an instruction, addresses places the data, and assembly
-writes the program. mapping describes the CPU that runs it.
+writes the program from each block's body. mapping describes the CPU that runs it.
 """

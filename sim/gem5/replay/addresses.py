@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from radixlab.models.errors import UsageError
 from radixlab.sim.gem5.replay.flow import Node
-from radixlab.sim.interface.trace import Trace
+from radixlab.sim.interface.trace import Branch, Trace
 
 CELL = 8
 START = 0x4000_0000
@@ -25,7 +25,10 @@ _REACH = 4096  # of an instruction's offset
 
 @dataclass(frozen=True)
 class Memory:
-    """For each access of the trace: its cell, whether it follows a store, and is not covered."""
+    """For each access of the trace: its cell, and whether it is either end of a forward.
+
+    A load `straddles` if the store before it does not cover it.
+    """
 
     cells: NDArray[np.int64]
     forwarded: NDArray[np.bool_]
@@ -72,7 +75,11 @@ def lay_out(trace: Trace, store_buffer: int) -> Memory:
         overlaps = (start[store] < load_end) & (load_start < end[store])
         source[loads[overlaps]] = store[overlaps]
     straddles = (start < start[source]) | (end[source] < end)
-    forwarded = source != np.arange(len(start))
+    # Only a branch that is predicted waits for a return address.
+    returns = np.array([each.branch == Branch.RETURN for each in trace.instructions])
+    of_return = returns[trace.sequence[np.flatnonzero(ran) >> 1]]
+    forwarded = (source != np.arange(len(start))) & ~of_return
+    forwarded[source[forwarded]] = True
     return Memory(START + CELL * start[source], forwarded, straddles, CELL * size)
 
 

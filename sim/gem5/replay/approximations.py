@@ -94,15 +94,16 @@ def _latency_errors(
     errors: Counter[int | None] = Counter()
     mistimed = longest = stored = 0
     for each in version.placed.operations[:-1]:
+        forwarded = each.access is not None and accesses.accesses[each.access].forwarded > 0
         own = classes.misfit(Need.of(each)).latency
         if each.role == Role.LOAD:
             own = abs(memory.from_address - each.latency) * bool(each.address)
         elif each.role == Role.STORE:
-            own = abs(memory.from_store - each.latency)
+            own = abs(memory.from_store - each.latency) * forwarded
         error = own + max((errors[source] for source in each.sources + each.address), default=0)
-        if each.role == Role.STORE:
+        if forwarded and each.role == Role.STORE:
             stored = max(stored, error)
-        elif each.access is not None and accesses.accesses[each.access].forwarded:
+        elif forwarded:
             error = max(error, stored)
         errors[each.result] = error
         mistimed, longest = mistimed + bool(own), max(longest, error)

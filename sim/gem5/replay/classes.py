@@ -4,6 +4,7 @@ gem5 gives ports and a latency to a class, and RISC-V's scalar instructions fall
 Each takes the timing that leaves the least error over the operations that the program runs.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -110,7 +111,7 @@ def _misfit(need: Need, carrier: Carrier, timing: Timing) -> Misfit:
 
 def _cost(need: Need, carrier: Carrier, timing: Timing) -> float:
     if need.role == Role.COMPUTE and not carrier.sources:
-        return float("inf")
+        return math.inf
     delays = max(0, need.timing.latency - timing.latency)
     misfit = _misfit(need, carrier, timing)
     return misfit.ports + misfit.latency + misfit.sources + _DELAY_COST * delays
@@ -126,7 +127,8 @@ def _best_timings(counts: Mapping[Need, float]) -> dict[Carrier, Timing]:
     }
 
     def total(timings: dict[Carrier, Timing]) -> float:
-        return sum(map(min, zip(*(costs[each] for each in timings.items()), strict=True)))
+        by_need = zip(*(costs[each] for each in timings.items()), strict=True)
+        return math.fsum(map(min, by_need))
 
     best = {DELAY: NO_PORT}
     for carrier in CARRIERS:

@@ -1,54 +1,33 @@
-"""Where the decoders end a cycle, in code that the uop cache does not hold.
+"""Where the decoders end a cycle, in code that a uop cache could never hold.
 
 gem5 knows nothing of instruction lengths or of decoders. But it ends a cycle of fetching at each
-taken jump, so the replay has one at each of these places.
+taken jump, so the replay has one at each of these places. Whether other code stays in the uop cache
+is left out, so that gem5 gives an opinion that does not hang on the pipeline model's answer to it.
 """
 
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 
 from radixlab.models.core import OutOfOrderCore
-from radixlab.sim.gem5.replay.flow import Block, Node
+from radixlab.sim.gem5.replay.flow import Block
 from radixlab.sim.uops.caching import window_lines
 from radixlab.sim.uops.fusion import SplitTrace
 
-# For each window that a block runs through: its number, its lines, and its first place there.
-_Windows = list[tuple[int, int, int]]
 
+def pauses(
+    blocks: Iterable[Block], trace: SplitTrace, core: OutOfOrderCore
+) -> dict[Block, Counter[int]]:
+    """For each block, how many cycles end before the instruction at each place.
 
-def pauses(path: list[Node], trace: SplitTrace, core: OutOfOrderCore) -> dict[Node, Counter[int]]:
-    """For each node, how many cycles end before the instruction at each place."""
-    misses = _first_misses(path, trace, core)
-    return {node: _cycles(node.block, first, trace, core) for node, first in misses.items()}
-
-
-def _first_misses(path: list[Node], trace: SplitTrace, core: OutOfOrderCore) -> dict[Node, int]:
-    """The place at which the decoders most often take over. They go on to the next branch."""
-    if (cache := core.uop_cache) is None:
-        return dict.fromkeys(path, 0)
+    Once the decoders have taken over, they go on to the next branch.
+    """
     lines = window_lines(core, trace.instructions, trace.splits)
-    windows: dict[Block, _Windows] = {}
-    for block in {node.block for node in path}:
-        seen: dict[int, tuple[int, int, int]] = {}
-        for place, number in enumerate(block.instructions):
-            window = trace.instructions[number].address // cache.window_bytes
-            seen.setdefault(window, (window, lines[number], place))
-        windows[block] = list(seen.values())
-    sets: dict[int, OrderedDict[int, int]] = defaultdict(OrderedDict)
-    misses: dict[Node, Counter[int]] = defaultdict(Counter)
-    for step, node in enumerate(path * 2):
-        first = len(node.block.instructions)
-        for window, needed, place in windows[node.block]:
-            held = sets[window % cache.sets]
-            if window in held:
-                held.move_to_end(window)
-                continue
-            first = min(first, place)
-            if needed:
-                held[window] = needed
-                while sum(held.values()) > cache.ways:
-                    held.popitem(last=False)
-        misses[node][first] += step >= len(path)  # The first turn fills the cache.
-    return {node: counts.most_common(1)[0][0] for node, counts in misses.items()}
+
+    def first_decoded(block: Block) -> int:
+        barred = (place for place, number in enumerate(block.instructions) if not lines[number])
+        return next(barred, len(block.instructions))
+
+    return {block: _cycles(block, first_decoded(block), trace, core) for block in blocks}
 
 
 def _cycles(block: Block, first: int, trace: SplitTrace, core: OutOfOrderCore) -> Counter[int]:

@@ -54,20 +54,14 @@ def link(replay: Replay) -> bytes:
 def measure(program: Program, core: Core, fresh: bool, keep: Path | None = None) -> Measurement:
     assert isinstance(core, OutOfOrderCore)
     launcher.require(ISA)
-    if core.rename.width > mapping.SUSTAINED:
-        raise UsageError(
-            f"Core '{core.name}' renames {core.rename.width} uops a cycle, and gem5 at most "
-            f"{mapping.SUSTAINED}. Use --engine pipeline."
-        )
+    mapping.check(core)
     trace = isa_named(core.isa).trace(program, core, fresh=fresh)
     replay = replays.of(trace, core)
     files = {"program": link(replay)}
     if keep:
         files |= {"replay.s": replay.source.text.encode(), "listing.txt": replay.listing().encode()}
-    name, plan = (
-        f"{program.name} with core '{core.name}'",
-        {"start": replay.start, "end": replay.end},
-    )
+    name = f"{program.name} with core '{core.name}'"
+    plan = {"start": replay.start, "end": replay.end}
     outcome = simulation.simulate(name, ISA, replay.machine, plan, files, keep)
     (run,), (block,) = outcome.result["runs"], statistics.blocks(outcome.statistics)
     _check_path(name, replay, block)

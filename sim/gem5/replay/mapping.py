@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from radixlab.models.core import OutOfOrderCore
+from radixlab.models.errors import UsageError
 from radixlab.sim.gem5.replay.addresses import CELL
 from radixlab.sim.gem5.replay.body import WAIT_CYCLES
 from radixlab.sim.gem5.replay.classes import DELAY, LOAD, STORE, Classes, Need, Timing
@@ -22,8 +23,22 @@ _REFILL_CYCLES = 8
 # How long an instruction that waits for nothing counts against the scheduler's size.
 _PASSING_CYCLES = 3
 _SHORTEST_HISTORY = 8
+_PAGE_BYTES = 4096
 # Padding, pointers and branches, and the tape's loads.
 _BOOKKEEPING = ("IntAlu", "MemRead")
+
+
+def check(core: OutOfOrderCore) -> None:
+    limits = {
+        "rename.width": (core.rename.width, SUSTAINED),
+        "l1d.line_bytes": (core.l1d.line_bytes, _PAGE_BYTES // CELL),
+    }
+    for key, (figure, most) in limits.items():
+        if figure > most:
+            raise UsageError(
+                f"Core '{core.name}' has {key} = {figure}, and a replay on gem5 allows at most "
+                f"{most}. Use --engine pipeline."
+            )
 
 
 def width(core: OutOfOrderCore) -> int:

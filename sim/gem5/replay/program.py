@@ -80,9 +80,9 @@ def of(trace: Trace, core: OutOfOrderCore) -> Replay:
     memory = addresses.lay_out(trace, core.memory.store_buffer)
     accesses = {node: addresses.of_node(node, memory) for node in nodes}
     scale = mapping.per_slot(core)
-    pauses = decoding.pauses(path, split, core)
+    pauses = decoding.pauses(blocks, split, core)
     bodies = {
-        each: body.write(each, accesses[each.node], pauses[each.node], classes, scale)
+        each: body.write(each, accesses[each.node], pauses[each.node.block], classes, scale)
         for each in dict.fromkeys(run)
     }
     source = assembly.write(run, bodies, accesses, memory.size, mapping.line_bytes(core) // 4)
