@@ -132,14 +132,14 @@ def test_a_changed_figure_changes_the_cycles(name, mnemonic, key, value, figure,
     assert figure(mnemonic, core.override({key: value})) == near(expected)
 
 
-JUST_OUTSIDE = pytest.mark.xfail(strict=True, reason="gem5 is 15.1% slower: see docs/results.md")
+JUST_OUTSIDE = pytest.mark.xfail(strict=True, reason="gem5 24.0 is 15.1% slower, and 25.1 13.1%")
 
 
-@pytest.mark.parametrize(
-    ("backend", "core"), [pytest.param("sse2", "sandybridge", marks=JUST_OUTSIDE), ("rv64", "u74")]
-)
-def test_x25519_is_within_15_percent_of_the_pipeline_model(backend, core):
-    core_with_gem5(core)
+@pytest.mark.parametrize(("backend", "core"), [("sse2", "sandybridge"), ("rv64", "u74")])
+def test_x25519_is_within_15_percent_of_the_pipeline_model(backend, core, request):
+    version = launcher.require(core_with_gem5(core).isa).version
+    if backend == "sse2" and version.startswith("24.0"):
+        request.applymarker(JUST_OUTSIDE)
     model, gem5 = (
         radixlab.cycles("x25519", backend=backend, core=core, engine=name).cycles
         for name in ("pipeline", DIRECT)
