@@ -12,9 +12,11 @@ from pathlib import Path
 from radixlab.experiments.table import cells, choices
 from radixlab.experiments.table import definition as declared
 from radixlab.experiments.table.claims import Place
+from radixlab.experiments.upkeep import mechanisms
 from radixlab.models.errors import RadixlabError
 
 PERCENT = 10
+NOTABLE = 0.02
 _RANKINGS = ("faster", "slightly-faster")
 _SAME_RUN = {"core", "schedule_for", "operation", "quantity", "settings"}
 
@@ -34,6 +36,16 @@ class Pair:
     gem5: float
     elements: int
     contest: Hashable | None
+    run: cells.Run
+
+    def causes(self) -> str:
+        """What the model's figure would be without the mechanisms that a replay lacks."""
+        assert self.run.core
+        found = mechanisms.shares(self.run.program, self.run.core).items()
+        named = [f"{name} {share:+.0%}" for name, share in found if abs(share) >= NOTABLE]
+        return f" (pipeline without: {', '.join(named)})" * (
+            bool(named) and self.method == "replay"
+        )
 
     @property
     def name(self) -> str:
@@ -62,7 +74,9 @@ def pairs(table: declared.Definition, folder: Path) -> Iterator[Pair | str]:
             elements = 1 if column.quantity == "per-element" else run.elements
             place, contest = (row.label, key), _contest(row, column)
             figures = ours.number, gem5.number
-            yield Pair(place, column.key, run.core.name, gem5.method, *figures, elements, contest)
+            yield Pair(
+                place, column.key, run.core.name, gem5.method, *figures, elements, contest, run
+            )
 
 
 def _models_of(column: declared.Measured, table: declared.Definition) -> list[declared.Measured]:
@@ -88,7 +102,8 @@ def gaps(found: Iterable[Pair]) -> Iterator[str]:
     for each in found:
         if abs(gap := 100 * (each.gem5 / each.model - 1)) > PERCENT:
             figures = f"gem5 {each.gem5:,.2f}, pipeline {each.model:,.2f}"
-            yield f"{gap:+.1f}%: {each.name} on {each.core}, {each.method}: {figures}"
+            place = f"{each.name} on {each.core}, {each.method}"
+            yield f"{gap:+.1f}%: {place}: {figures}{each.causes()}"
 
 
 def upsets(table: declared.Definition, found: Sequence[Pair]) -> Iterator[str]:
@@ -109,7 +124,8 @@ def upsets(table: declared.Definition, found: Sequence[Pair]) -> Iterator[str]:
         if min(leads) > 0:
             yield (
                 f"winner on {ours.core}, {ours.method}: pipeline has {ours.name} by "
-                f"{leads[0]:.1%}, and gem5 has {theirs.name} by {leads[1]:.1%}"
+                f"{leads[0]:.1%}{ours.causes()}, and gem5 has {theirs.name} by "
+                f"{leads[1]:.1%}{theirs.causes()}"
             )
 
 

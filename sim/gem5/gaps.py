@@ -21,6 +21,10 @@ def _each(line: str, registers: str) -> str:
 
 _SUMS = "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5"
 _PRODUCT = "movdqa {0}, xmm14; pmuludq {0}, xmm15; paddq xmm{1}, {0}"
+_ACCUMULATE = "mov rax, [rdi + 64]; mul qword ptr [rdi + 72]; add r8, rax; adc r9, rdx"
+_ROTATE = "add r{0}, r{1}; xor r{1}, r{0}; rol r{1}, 7"
+# In instructions, where a loop must be longer than usual.
+_LENGTHS = {"long-product-loop": 20 * COPIES}
 
 # The core, and instructions that are timed as a whole.
 SEQUENCES = {
@@ -43,6 +47,12 @@ SEQUENCES = {
     "mul-add-adc": ("sandybridge", "mov rax, rcx; mul rcx; add r8, rax; adc r9, rdx"),
     "add-adc-apart": ("sandybridge", "add r8, rcx; adc r9, rcx; add r10, rcx; adc r11, rcx"),
     "six-shifts": ("sandybridge", _each("shr {}, 3", "r8 r9 r10 r11 rsi rbx")),
+    "short-product-loop": ("skylake", _ACCUMULATE),
+    "long-product-loop": ("skylake", _ACCUMULATE),
+    "four-rotating-chains": ("zen3", "; ".join(_ROTATE.format(n, n + 1) for n in (8, 10, 12, 14))),
+    "mulx-among-adds": ("zen3", "mulx r8, r9, rcx; add r10, rcx; add r11, rcx"),
+    "product-then-sums": ("zen3", "imul rbx, rcx, 3; add r8, rbx; add r9, rbx"),
+    "forward-on-stack": ("zen3", "push rbx; pop rbx; add rbx, rcx"),
     "rv-load-chain": ("u74", "ld a2, 0(a2)"),
     "rv-load-use": ("u74", "ld a2, 0(a0); add a3, a3, a2"),
     "rv-mul-use": ("u74", "mul a2, a1, a1; add a3, a3, a2"),
@@ -66,7 +76,7 @@ def cycles(name: str, engine: str) -> float:
     core, lines = load_core(core_name), text.split("; ")
     repeat = isa_named(core.isa).microbenchmarks.repeat
     features = frozenset({"v"} if name.startswith("rvv") else ())
-    loop = repeat(name, lines, COPIES // len(lines), features)
+    loop = repeat(name, lines, _LENGTHS.get(name, COPIES) // len(lines), features)
     total = measure(loop.program, core, engine).cycles
     assert total is not None
     return total / loop.instructions

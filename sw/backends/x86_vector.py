@@ -16,7 +16,7 @@ _LOAD_LANE = Form("vpbroadcastq $r, $a")
 
 class Xmm(X86Target):
     datapath = Datapath(lanes=2, multiplier_bits=32, split_multiplier=False)
-    # SSE2 stands in for AVX on gem5, where a copy takes two integer ALUs and a load takes none.
+    # Under gem5's own decoder, a copy takes two integer ALUs and a load takes none.
     copies_worth_a_store = 4
 
     def __init__(self, vex: bool) -> None:
