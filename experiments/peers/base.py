@@ -54,6 +54,8 @@ class Library:
 
     An installed library has no `make`. `version` is then the pinned one. A driver that has
     `peer_version()` is asked for the real one.
+
+    The peers of a `corpus` are there to score the models. `list` and `doctor` leave them out.
     """
 
     name: str
@@ -62,3 +64,4 @@ class Library:
     make: Callable[[Path, str | None], list[str]] | None = None
     recipe: str = ""
     takes_file: bool = False
+    corpus: bool = False

@@ -1,6 +1,6 @@
 """Every peer, by name."""
 
-from radixlab.experiments.peers import installed, lib25519, rust, s2n_bignum
+from radixlab.experiments.peers import installed, lib25519, lib25519_corpus, rust, s2n_bignum
 from radixlab.experiments.peers.base import Library, Peer
 from radixlab.models.names import resolve
 
@@ -8,11 +8,17 @@ LIBRARIES: tuple[Library, ...] = (
     installed.LIBSODIUM,
     installed.OPENSSL,
     lib25519.LIBRARY,
+    lib25519_corpus.LIBRARY,
     s2n_bignum.LIBRARY,
     *rust.LIBRARIES,
 )
 PEERS = {peer.name: (library, peer) for library in LIBRARIES for peer in library.peers}
 
 
+def listed() -> list[str]:
+    return [name for name, (library, _) in PEERS.items() if not library.corpus]
+
+
 def find(name: str) -> tuple[Library, Peer]:
-    return PEERS[resolve(name, PEERS, "peer")]
+    """A corpus's many names, which have a slash, would swamp the message about any other."""
+    return PEERS[resolve(name, PEERS if "/" in name else listed(), "peer")]

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from radixlab.models.reference import ed25519
 VERSION = "20241004"
 SHA256 = "639e93131ffc4f7047af7af31321c89140a42104b0c6b289589daa012e151c8c"
 _DEBIAN_SUITE = "trixie"
-_WANTED = r"^[^/]+/(api$|crypto_(?!multiscalar|nPbatch)|cryptoint/|include-build/)"
+WANTED = r"^[^/]+/(api$|crypto_(?!multiscalar|nPbatch)|cryptoint/|include-build/)"
 # Its own, for clang.
 _FLAGS = ("-O2", "-fwrapv", "-fvisibility=hidden")
 _TUNING = {"avx": "-mtune=sandybridge", "avx2": "-mtune=haswell"}
@@ -23,7 +24,7 @@ _MISREAD = (r"shrq\s+%rcx,", "shrq %cl,")
 
 
 @dataclass(frozen=True)
-class _Selection:
+class Selection:
     """For each primitive, the variant that goes into one archive."""
 
     name: str
@@ -54,29 +55,29 @@ def _variants(ladder: str, fixed_base: str, double: str, inversion: str) -> dict
     }
 
 
-_AVX2 = ("avx", "avx2", "bmi1", "bmi2")
+AVX2 = ("avx", "avx2", "bmi1", "bmi2")
 _AVX2_HASH = {"hash/sha512": "blocksplusavx", "hashblocks/sha512": "avx2"}
 # By the library's own benchmarks: on Zen 3, on Haswell, and of those that need no AVX2.
 _FASTEST = (
-    _Selection(
+    Selection(
         "adx",
-        (*_AVX2, "adx"),
+        (*AVX2, "adx"),
         _variants("amd64-avx2-ns10l-maax", "amd64-maax-opt", "amd64-maax", "amd64-safegcd")
         | _AVX2_HASH,
     ),
-    _Selection(
+    Selection(
         "avx2",
-        _AVX2,
+        AVX2,
         _variants("amd64-avx2-ns9l-mxaa", "amd64-avx2-9l-mxaa", "amd64-mxaa", "amd64-safegcd")
         | _AVX2_HASH,
     ),
-    _Selection("avx", ("avx",), _variants("sandy2x", "amd64-maa4-opt", "amd64-maa4", "sandy2x")),
+    Selection("avx", ("avx",), _variants("sandy2x", "amd64-maa4-opt", "amd64-maa4", "sandy2x")),
 )
-_MAAX = _Selection(
-    "maax", (*_AVX2, "adx"), {"nP/montgomery25519": "amd64-maax", "pow/inv25519": "amd64-safegcd"}
+_MAAX = Selection(
+    "maax", (*AVX2, "adx"), {"nP/montgomery25519": "amd64-maax", "pow/inv25519": "amd64-safegcd"}
 )
 # As in 2011, an X25519 key comes from the ladder.
-_BASELINE = _Selection("amd64-51", (), _variants(*["amd64-51"] * 4) | {"nG/montgomery25519": "ref"})
+_BASELINE = Selection("amd64-51", (), _variants(*["amd64-51"] * 4) | {"nG/montgomery25519": "ref"})
 _SELECTIONS = (*_FASTEST, _MAAX, _BASELINE)
 
 
@@ -97,18 +98,23 @@ def _number(data: bytes) -> int:
 
 def _make(folder: Path, source: str | None) -> list[str]:
     tarball = source or sources.debian_tarball("lib25519", _DEBIAN_SUITE, folder)
-    tree = sources.unpack(tarball, SHA256, folder, _WANTED)
-    _write_headers(tree)
+    tree = sources.unpack(tarball, SHA256, folder, WANTED)
     misread = tree / _MISREAD_FILE
     misread.write_text(re.sub(*_MISREAD, misread.read_text()))
+    make_archives(tree, _SELECTIONS, folder)
+    return []
+
+
+def make_archives(tree: Path, selections: Sequence[Selection], folder: Path) -> None:
+    """One for each selection, from the unpacked source."""
+    _write_headers(tree)
     blockers = sorted(tree.glob("cryptoint/*[0-9]_optblocker.c"))
     common = sources.compile_units(blockers, _FLAGS, folder / "cryptoint")
     compile_variant = functools.cache(functools.partial(_compile, tree))
-    for selection in _SELECTIONS:
+    for selection in selections:
         parts = (compile_variant(*each, selection.flags) for each in selection.variants.items())
         objects = [*common, *(each for part in parts for each in part)]
         sources.archive(objects, folder / selection.build.archive)
-    return []
 
 
 def _write_headers(tree: Path) -> None:
