@@ -120,6 +120,43 @@ def test_noisy_probes_are_missing_and_change_nothing(plant):
     assert result.changes == ()
 
 
+def test_no_change_breaks_a_probe_that_agreed(plant, monkeypatch):
+    """The plain load is slower on this CPU, but a slower load in the file would slow both."""
+    plant({"memory.load_latency": 7})
+    slow = readings.on_hardware
+    plant({})
+    usual = readings.on_hardware
+    monkeypatch.setattr(
+        readings,
+        "on_hardware",
+        lambda p, f: (slow if p.program.name == "load-chain" else usual)(p, f),
+    )
+    assert figures(radixlab.calibrate("load-chain", core="skylake")) == {"memory.load_latency": 7}
+    result = radixlab.calibrate("load-chain", "two-term-load-chain", core="skylake")
+    assert [probe.verdict for probe in result.probes] == ["differs", "agrees"]
+    assert result.changes == ()
+
+
+def test_a_noisy_host_gets_a_file_of_what_was_read(plant, monkeypatch, tmp_path):
+    plant({"instructions.imul.latency": 5}, busy=["nops"])
+    result = radixlab.calibrate("imul-latency", core="skylake", out=tmp_path / "a.toml")
+    core = load_core(result.file)
+    assert (core.timing("imul").latency, core.cpuid) == (5, None)
+    monkeypatch.setattr(readings, "MOST_SECONDS_LOST", 0)
+    found = radixlab.calibrate("nops", "imul-latency", core="skylake").probes
+    assert [probe.reason[:7] for probe in found] == ["Not run", "No samp"]
+
+
+def test_host_is_the_nearest_core_on_an_unknown_cpu(monkeypatch, caplog):
+    features = host.spell(load_core("haswell").features) & host.cpu().features
+    unknown = host.Cpu("Other (GenuineIntel family 6 model 998)", features)
+    monkeypatch.setattr(host, "cpu", lambda: unknown)
+    monkeypatch.setattr(host, "core", lambda: None)
+    found = radixlab.cycles("mul", backend="x64", core="host")
+    assert found.core == core_file.nearest(unknown).name
+    assert caplog.text.count(f"`host` is the nearest: '{found.core}'") == 1
+
+
 def test_a_rerun_replaces_its_file_unless_it_extends_it(plant, tmp_path):
     plant({})
     for core in ("haswell", "skylake"):
@@ -137,7 +174,6 @@ def test_bad_requests_are_refused_and_lose_nothing(plant, tmp_path):
         ({"out": old}, "old.toml would be lost"),
         ({"out": tmp_path / "no" / "a.toml"}, "not a folder"),
         ({"out": tmp_path / "a"}, "ends in .toml"),
-        ({"out": tmp_path / "a.toml"}, "NOP rate is missing"),
         ({"core": "u74"}, "is rv64"),
     ]:
         with pytest.raises(UsageError, match=message):
@@ -176,7 +212,6 @@ def test_the_file_becomes_host_as_the_note_says(plant, monkeypatch, tmp_path):
     shutil.copy(*result.notes[-1].split()[-2:])
     core = load_core("host")
     assert (core.name, host.spell(core.features)) == ("cpu-6-999", features)
-    assert not core.checked_against_hardware
 
 
 def test_the_command_prints_text_and_json(plant):

@@ -1,5 +1,7 @@
 """Asking the generator for a kernel, through the cache."""
 
+import functools
+import logging
 import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,6 +13,7 @@ from radixlab.experiments.request import typed_options, units
 from radixlab.models.core import Core, load_core
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.names import resolve
+from radixlab.sim.calibration import core_file
 from radixlab.sim.engines import WITHOUT_CORE
 from radixlab.sim.gem5 import methods
 from radixlab.sim.gem5.direct import support
@@ -30,9 +33,28 @@ Options = Mapping[str, str | int]
 FALLBACK_CORE = "sandybridge"
 
 
+def named_core(name: str | Path) -> Core:
+    """As `load_core`, but on a CPU that no file describes, `host` is the nearest core."""
+    if str(name).strip().lower() == "host" and host.core() is None:
+        return _nearest(host.cpu())
+    return load_core(str(name))
+
+
+@functools.cache  # A request asks more than once, and one warning is enough.
+def _nearest(cpu: host.Cpu) -> Core:
+    core = core_file.nearest(cpu)
+    logging.getLogger("radixlab").warning(
+        "No core file describes this CPU, %s, so `host` is the nearest: '%s'. "
+        "`radixlab calibrate` shows where they differ.",
+        cpu.model,
+        core.name,
+    )
+    return core
+
+
 def core_or_default(name: str | Path | None) -> Core:
     """The named core; else the model of this CPU; else, if it has none, the fallback."""
-    return load_core(str(name)) if name is not None else host.core() or load_core(FALLBACK_CORE)
+    return named_core(name) if name is not None else host.core() or load_core(FALLBACK_CORE)
 
 
 def _remember(key: str, generate: Callable[[], T], fresh: bool = False) -> T:
@@ -77,7 +99,7 @@ class KernelRequest:
     def core(self, name: str | Path | None, engine: str = "pipeline") -> Core:
         """The named core, or the default one, with the unit that the options describe."""
         typed_options.check_agreement(self.options, self.form)
-        return self.reshape(self.default_core(engine) if name is None else load_core(str(name)))
+        return self.reshape(self.default_core(engine) if name is None else named_core(name))
 
     def core_to_run_on(self, name: str | Path | None, engine: str) -> Core | None:
         """Hardware and Spike need no model, unless it describes a unit."""

@@ -40,7 +40,9 @@ def nop_rate(cycles: float) -> int:
     return max(1, min(round(1 / cycles), int(1 / cycles / SMALLEST_SHARE_OF_WIDTH)))
 
 
-def text(cpu: host.Cpu, base: Core, extends: str, nops: int, changes: Iterable[Change]) -> str:
+def text(
+    cpu: host.Cpu, base: Core, extends: str, nops: int | None, changes: Iterable[Change]
+) -> str:
     """Features that `base` lacks stay out, or libraries would choose code that it cannot time."""
     features = (each for each in base.features if host.spell([each]) <= cpu.features)
     content: dict[str, Any] = {
@@ -51,6 +53,8 @@ def text(cpu: host.Cpu, base: Core, extends: str, nops: int, changes: Iterable[C
         "features": " ".join(sorted(features)),
         "nop_rate": nops,
     }
+    if nops is None:  # As `host`, with another core's rate, it would make native misjudge samples.
+        del content["cpuid"], content["nop_rate"]
     sources: dict[tuple[str, ...], list[str]] = {}
     for change in changes:
         *place, key = change.key.split(".")
@@ -67,7 +71,7 @@ def text(cpu: host.Cpu, base: Core, extends: str, nops: int, changes: Iterable[C
         table.pop("source", None)
         table["source"] = "; ".join([*citations, f"the rest as {base.name}"])
     heading = [
-        "# Written by `radixlab calibrate`. `nop_rate` is from the probe nops. Every figure that",
+        "# Written by `radixlab calibrate`. Any `nop_rate` is from the probe nops. A figure that",
         "# is not listed here is inherited, whether or not a probe could check it.",
     ]
     return "\n".join([*heading, *toml_lines(content, ()), ""])

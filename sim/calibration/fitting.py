@@ -36,15 +36,27 @@ class Change:
 
 
 class Fit:
-    """`core` is the starting core with `changes` made."""
+    """`core` is the starting core with `changes` made. Every probe that agreed still does."""
 
     def __init__(self, base: OutOfOrderCore, readings: Mapping[str, Reading]) -> None:
-        self.core = base
-        self.changes: dict[str, Change] = {}
         self._base = base
         self._probes = {name: each.probe for name, each in readings.items() if each.probe}
         self._cycles = {name: each.cycles for name, each in readings.items() if each.cycles}
         self._simulated: dict[tuple[str, str], float | None] = {}
+        # Trying each candidate on every probe would take too long, so only those that one fit
+        # broke are guarded in the next.
+        self._guarded: list[str] = []
+        self._fit()
+        while broken := [name for name in self._cycles if self._is_broken(name)]:
+            self._guarded += broken
+            self._fit()
+
+    def _is_broken(self, name: str) -> bool:
+        return self._agrees(name, self._base) and not self._agrees(name, self.core)
+
+    def _fit(self) -> None:
+        self.core = self._base
+        self.changes: dict[str, Change] = {}
         # Each step relies on those before it: a narrow renamer or a long chain hides ports.
         self._fit_width()
         for key, probe in _MEMORY.items():
@@ -103,7 +115,8 @@ class Fit:
             except UsageError:  # No core file can hold such a figure.
                 continue
             assert isinstance(core, OutOfOrderCore)
-            if all((repeats or self._agrees)(name, core) for name in (*cited, *kept)):
+            repeated = all((repeats or self._agrees)(name, core) for name in (*cited, *kept))
+            if repeated and all(self._agrees(name, core) for name in self._guarded):
                 score = sum(self._agrees(name, core) for name in judges)
                 if best is None or score > best[0]:
                     best = score, figures, core

@@ -1,7 +1,7 @@
 """Running the probes on a CPU."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -18,6 +18,8 @@ TOLERANCE = 0.05
 TOLERANCE_CYCLES = 0.5
 LARGEST_SPREAD = 0.03
 MOST_TIMEOUTS_IN_A_ROW = 6
+# Of waiting for timings that then fail, in all.
+MOST_SECONDS_LOST = 180
 MOST_PORTS = 8
 
 
@@ -72,24 +74,33 @@ def take(
 ) -> dict[str, Reading]:
     fixed = dict(probes.probes())
     readings: dict[str, Reading] = {}
-    timeouts = 0
-    for done, name in enumerate(names):
+    timeouts, lost = 0, 0.0
+    # A core file is of most use with a NOP rate, so that is read before any time is lost.
+    for done, name in enumerate(sorted(names, key=lambda name: name != "nops")):
         progress(name, done, len(names))
-        probe = fixed.get(name) or _conflict(name, readings)
+        probe = fixed.get(name) or _conflict(name, {k: each.cycles for k, each in readings.items()})
         if probe is None:
             readings[name] = Reading(None, None, "It needs the throughput of both instructions.")
-        elif timeouts >= MOST_TIMEOUTS_IN_A_ROW:
+        elif timeouts >= MOST_TIMEOUTS_IN_A_ROW or lost > MOST_SECONDS_LOST:
             readings[name] = Reading(probe, None, "Not run: the machine is too busy. Try later.")
         else:
             started = time.monotonic()
             readings[name] = _read(probe, fresh)
-            waited = time.monotonic() - started > DEADLINE_SECONDS
-            timeouts = timeouts + 1 if waited and readings[name].cycles is None else 0
-    return readings
+            wasted = (time.monotonic() - started) * (readings[name].cycles is None)
+            timeouts = timeouts + 1 if wasted > DEADLINE_SECONDS else 0
+            lost += wasted
+    return {name: readings[name] for name in names}
 
 
-def _conflict(name: str, readings: dict[str, Reading]) -> Microbenchmark | None:
-    first, second = (readings[f"{each}-throughput"].cycles for each in probes.CONFLICTS[name])
+def programs_of(cycles: Mapping[str, float]) -> dict[str, Microbenchmark]:
+    """The probes that these readings were taken with."""
+    conflicts = {name: _conflict(name, cycles) for name in probes.CONFLICTS}
+    known = dict(probes.probes()) | conflicts
+    return {name: probe for name in cycles if (probe := known.get(name))}
+
+
+def _conflict(name: str, cycles: Mapping[str, float | None]) -> Microbenchmark | None:
+    first, second = (cycles.get(f"{each}-throughput") for each in probes.CONFLICTS[name])
     return probes.conflict(name, (rate(first), rate(second))) if first and second else None
 
 

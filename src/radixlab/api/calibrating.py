@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from radixlab.api.request import check_force
+from radixlab.experiments.request.kernel import named_core
 from radixlab.models import output
-from radixlab.models.core import CORES, Core, OutOfOrderCore, core_names, load_core
-from radixlab.models.errors import UnavailableError, UsageError
+from radixlab.models.core import CORES, Core, OutOfOrderCore, core_names
+from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.toml_file import read_toml
 from radixlab.sim.calibration import core_file, readings
@@ -69,7 +70,7 @@ def calibrate(
     That is by default this CPU's, or else the nearest. `out` becomes a core file that extends it.
     """
     cpu = host.cpu()
-    base = host.core() or core_file.nearest(cpu) if core is None else load_core(str(core))
+    base = host.core() or core_file.nearest(cpu) if core is None else named_core(core)
     if base.isa != (own := host_isa().name) or not isinstance(base, OutOfOrderCore):
         raise UsageError(
             f"Core '{base.name}' is {base.isa}, and this CPU is {own}. Choose another core."
@@ -90,14 +91,9 @@ def calibrate(
             "If the machine was never quiet, every throughput is too low."
         )
     if file:
-        if nop_rate is None:  # With another core's rate, native would misjudge every sample.
-            raise UnavailableError(
-                f"{file.path} was not written, since the NOP rate is missing. "
-                + taken["nops"].reason
-            )
         text = core_file.text(cpu, base, _extends(core, base), nop_rate, fit.changes.values())
         file.write(f"# {output.seal(_KIND)}\n{text}".encode())
-        notes += _advice(cpu, base, file.path)
+        notes += _advice(cpu, base, file.path, has_nop_rate=nop_rate is not None)
     changes = tuple(fit.changes.values())
     written = str(file.path) if file else None
     return Calibration(cpu.model, base.name, rows, changes, nop_rate, tuple(notes), written)
@@ -147,14 +143,12 @@ def _compare(name: str, reading: readings.Reading, base: Core, fitted: Core) -> 
         verdict = "differs"
         if name == "nops":
             reason = "The model does not fuse or skip NOPs. `nop_rate` records the CPU's rate."
-        elif readings.agree(reading.cycles, before):
-            reason = "It agreed before the changes."
     else:
         verdict = "agrees" if readings.agree(reading.cycles, before) else "corrected"
     return Probe(name, reading.cycles, before, after, verdict, reason)
 
 
-def _advice(cpu: host.Cpu, base: Core, path: Path) -> list[str]:
+def _advice(cpu: host.Cpu, base: Core, path: Path, has_nop_rate: bool) -> list[str]:
     notes = []
     if extra := (cpu.features & host.OPTIONAL) - host.spell(base.features):
         notes.append(
@@ -164,6 +158,12 @@ def _advice(cpu: host.Cpu, base: Core, path: Path) -> list[str]:
     quoted = shlex.quote(str(path))
     if known := host.core():
         return [*notes, f"Use it as --core {quoted}. `host` remains '{known.name}'."]
+    if not has_nop_rate:
+        return [
+            *notes,
+            f"Use it as --core {quoted}. It cannot become `host`, since the NOP rate is missing. "
+            "Run this again when the machine is quiet.",
+        ]
     own = core_file.cpuid(cpu)
     target = shlex.quote(str(CORES / f"cpu-{own.family}-{own.models[0]}.toml"))
     return [
