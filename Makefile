@@ -6,7 +6,7 @@ WITH_TOOLS := PATH="$$PWD/$(BIN):$$PATH"
 INSTALL := $(WITH_TOOLS) CXX=clang++ CXXFLAGS=-O2 LDCXXSHARED='clang++ -shared -static-libstdc++' \
 	$(BIN)/python -m pip install --quiet --root-user-action=ignore -e
 
-.PHONY: setup experiment notebooks lab test test-slow test-all docs lint bench record peers record-peers coverage waves
+.PHONY: setup experiment notebooks lab test test-slow test-all docs lint bench record peers record-peers readings scores coverage waves
 
 setup: .venv/.installed
 
@@ -51,6 +51,12 @@ peers: setup
 
 record-peers: setup
 	$(BIN)/python -m radixlab.experiments.upkeep.record_peers
+
+readings: setup
+	$(BIN)/python -m radixlab.experiments.upkeep.add_readings $(NAME) $(EXPORT) $(PROBES)
+
+scores: setup
+	$(BIN)/python -m radixlab.experiments.upkeep.scores $(CORES) $(if $(filter-out 0,$(ACCEPT)),--accept)
 
 coverage waves: setup
 	$(BIN)/python -m radixlab.experiments.upkeep.verification $@

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from radixlab.experiments.evidence import comparing, scoring
 from radixlab.experiments.hardware import columns as imported
 from radixlab.experiments.hardware import store
 from radixlab.experiments.table import cells, choices, claims, computed, idle_keys, methods
@@ -85,6 +86,10 @@ class Runner:
             for column in hardware:
                 report(f"timing {row.row.label}")
                 found[row][column.key] = self._time(row, column)
+        scores = {}
+        if definition.scores:
+            report("scoring every core")
+            scores = scoring.records(comparing.compare(comparing.observations(), self._fresh))
         report("done")
 
         filled: list[computed.Filled] = [(row.row, found[row]) for row in rows]
@@ -103,6 +108,7 @@ class Runner:
             columns=[_heading(column) for column in definition.columns],
             rows=lines,
             plots=definition.plots,
+            scores=scores,
             winners=list(computed.winners(definition.winners, lines)) if definition.winners else [],
         )
         for machine in self._machines:

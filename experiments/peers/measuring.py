@@ -44,10 +44,9 @@ def for_table(job: Job, core: Core | None, engine: str, fresh: bool) -> Measurem
     except AbsentError as absent:
         if core is None or engine not in records.ENGINES:
             raise
-        ledger = records.ledger()
-        if record := ledger.load().get(records.Key.of(job, core, engine)):
+        if record := records.find(job, core, engine):
             return record.measurement(core)
-        if ledger.ever_had(job.program.name, core.name):
+        if records.ledger().ever_had(job.program.name, core.name):
             raise AbsentError(f"{absent} {STALE}") from None
         raise
 

@@ -17,6 +17,10 @@ FILE = Path(__file__).parents[1] / "recorded" / "peers.json"
 ENGINES = {"pipeline": pipeline.version, "spike": spike.version}
 
 
+def sources_of(job: Job) -> str:
+    return short_hash(sources_hash(job.program), job.choice.library.version)
+
+
 class Key(BaseModel, frozen=True):
     """Hashes of all that decides a result, other than the compilers and the C library."""
 
@@ -27,7 +31,7 @@ class Key(BaseModel, frozen=True):
     @classmethod
     def of(cls, job: Job, core: Core, engine: str) -> "Key":
         return cls(
-            sources=short_hash(sources_hash(job.program), job.choice.library.version),
+            sources=sources_of(job),
             core_file=core.digest[:HASH_DIGITS],
             engine=f"{engine} {ENGINES[engine]()}",
         )
@@ -72,3 +76,7 @@ class Record(Entry, frozen=True):
 
 def ledger() -> Ledger[Key, Record]:
     return Ledger(FILE, Record, lambda record: record.key)
+
+
+def find(job: Job, core: Core, engine: str) -> Record | None:
+    return ledger().load().get(Key.of(job, core, engine))

@@ -27,6 +27,7 @@ from radixlab.experiments.table.choices import (
 from radixlab.experiments.table.methods import spell
 from radixlab.experiments.table.results import Cell
 from radixlab.models.core import Core
+from radixlab.models.core.accuracy import record_of
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
@@ -192,8 +193,8 @@ class RowCells:
         # gem5's hundreds of raw statistics would swamp the report.
         provenance["statistics"].pop("region", None)
         origin = {"scheduled_for": run.scheduled_for} if run.scheduled_for else {}
-        if run.core and run.core.checked_against and measured.engine == "pipeline":
-            origin["checked_against"] = run.core.checked_against
+        if run.core and measured.engine == "pipeline" and (kept := record_of(run.core.digest)):
+            origin["checked_against"] = ", ".join(kept.against)
         return Cell(
             value=value,
             notes=measured.notes,

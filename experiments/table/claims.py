@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
+from radixlab.experiments.table import margins
 from radixlab.experiments.table.results import (
     MIXED,
     Cell,
@@ -131,7 +132,9 @@ def _check(
         return check.model_copy(update={"missing": MIXED})
     if ours.number is not None and theirs.number:
         gap = 100 * (ours.number / theirs.number - 1)
-        close = claim.test in ("faster", "lower") and abs(gap) <= TOLERANCE
+        error = margins.between(ours, theirs)
+        within = {"faster": max(error, TOLERANCE), "slightly-faster": error, "lower": TOLERANCE}
+        close = claim.test in within and abs(gap) <= within[claim.test]
         outcome = {"gap": gap, "holds": TESTS[claim.test].holds(gap), "too_close": close}
         return check.model_copy(update=outcome)
     first, second = (cell.infeasible or cell.value for cell in (ours, theirs))

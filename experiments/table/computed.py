@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pydantic import JsonValue
 
 from radixlab.experiments.table import definition as declared
-from radixlab.experiments.table import pareto
+from radixlab.experiments.table import margins, pareto
 from radixlab.experiments.table.results import MIXED, Cell, Line, Winner, mixed
 
 # A row and its cells, by the key of their column.
@@ -62,15 +62,17 @@ def winners(ranking: declared.Ranking, rows: Sequence[Line]) -> Iterator[Winner]
             ranked = sorted((cell.number, label) for label, cell in own.items() if cell.number)
             if len(ranked) > 1:
                 (lowest, first), (next_lowest, second) = ranked[:2]
-                margin, origin = 100 * (next_lowest / lowest - 1), cells[first].provenance
-                checked = origin.get("checked_against") or origin.get("host")
+                margin, error = 100 * (next_lowest / lowest - 1), ranking.error
+                if error is None:
+                    error = margins.between(cells[first], cells[second])
                 yield Winner(
                     column=key,
                     row=first,
                     runner_up=second,
                     margin=margin,
-                    too_close=margin <= ranking.error,
-                    checked_against_hardware=bool(checked),
+                    too_close=margin <= error,
+                    error=error,
+                    checked_against_hardware=margins.is_checked(cells[first]),
                     method=method,
                 )
 

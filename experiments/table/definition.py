@@ -253,10 +253,10 @@ Column = Figure | Computed
 
 
 class Ranking(_Strict):
-    """A lead of at most `error` percent, the model's own error, is too close to call."""
+    """A lead within the core's own margin is too close to call. `error` replaces that margin."""
 
     columns: list[str] = Field(min_length=1)
-    error: float = Field(ge=0)
+    error: float | None = Field(None, ge=0)
 
 
 class Definition(_Strict):
@@ -264,6 +264,7 @@ class Definition(_Strict):
     title: str
     about: str = ""
     on_request: bool = False
+    scores: bool = False
     columns: list[Annotated[Column, Field(discriminator="kind")]] = Field(min_length=1)
     rows: list[Annotated[Row, Field(discriminator="kind")]] = Field(min_length=1)
     plots: list[Plot] = []

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
+from radixlab.models.core.accuracy import Record
+
 if TYPE_CHECKING:
     import pandas
 
@@ -113,7 +115,8 @@ class Plot(BaseModel, frozen=True, extra="forbid"):
 class Winner(BaseModel, frozen=True):
     """The row with a column's lowest figure, and by how many percent the next exceeds it.
 
-    A column with figures from both of gem5's methods has a winner for each `method`.
+    A lead of at most `error` is too close. A column with figures from both of gem5's methods has a
+    winner for each `method`.
     """
 
     column: str
@@ -122,6 +125,7 @@ class Winner(BaseModel, frozen=True):
     margin: float
     too_close: bool
     checked_against_hardware: bool
+    error: float | None = None
     method: str = ""
 
 
@@ -168,7 +172,7 @@ class Verdict(BaseModel, frozen=True):
         parts = [" to ".join(ends)] if any(gaps) else []
         if failed and not gaps:
             parts.append(f"{failed[0].ours}, not {failed[0].against}")
-        if failed and all(check.too_close for check in failed):
+        if (failed or held) and all(check.too_close for check in failed or held):
             parts.append("too close to call")
         if 0 < len(held) < len(self.checks):
             parts.append(f"{len(held)} of {len(self.checks)} hold")
@@ -180,7 +184,8 @@ class Verdict(BaseModel, frozen=True):
 class Table(BaseModel, frozen=True):
     """What an experiment found. `format` is the version of its JSON form."""
 
-    PODIUM: ClassVar = ("Winners", "fastest", "next", "margin")
+    PODIUM: ClassVar = ("Winners", "fastest", "next", "margin", "needs over")
+    SCORES: ClassVar = ("Core", "evidence", "scored", "median", "worst", "pairs in order")
     UNCHECKED: ClassVar = "† marks a model that was never checked against hardware."
 
     format: Literal[1] = 1
@@ -194,6 +199,7 @@ class Table(BaseModel, frozen=True):
     plots: list[Plot] = []
     winners: list[Winner] = []
     verdicts: list[Verdict] = []
+    scores: dict[str, Record] = {}
     # Where each imported column came from, in a sentence.
     imports: list[str] = []
 
@@ -214,8 +220,24 @@ class Table(BaseModel, frozen=True):
                 each.row,
                 each.runner_up,
                 f"{each.margin:.1f}%, {'too close' if each.too_close else 'clear'}",
+                "–" if each.error is None else f"{each.error:.1f}%",
             )
             for each in self.winners
+        ]
+
+    def score_lines(self) -> list[tuple[str, ...]]:
+        """The scores as text, under `SCORES`. A core is named on its first line."""
+        return [
+            (core * (score is record.overall), name, *score.texts())
+            for core, record in self.scores.items()
+            for name, score in record.scores.items()
+        ]
+
+    def score_notes(self) -> list[str]:
+        return [
+            f"{core} is checked against {', '.join(record.against)}. "
+            f"A lead of up to {record.margin}% is too close to call."
+            for core, record in self.scores.items()
         ]
 
     def groups(self) -> list[tuple[str, int]]:

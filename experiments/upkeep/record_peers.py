@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from radixlab.experiments.evidence import comparing
 from radixlab.experiments.peers import measuring, records
 from radixlab.experiments.peers.programs import Job
 from radixlab.experiments.runner import Experiment
@@ -20,7 +21,10 @@ def wanted(tables: Sequence[str]) -> Runs:
     runs: Runs = {}
     for name in tables:
         path = definition.locate(name)
-        rows = [row for row in definition.load(path).rows if isinstance(row, definition.PeerRow)]
+        table = definition.load(path)
+        for job, core in comparing.peer_runs() if table.scores else ():
+            runs[records.Key.of(job, core, "pipeline")] = job, core, "pipeline"
+        rows = [row for row in table.rows if isinstance(row, definition.PeerRow)]
         if not rows:  # Checking a table proves its kernels, which is slow.
             continue
         experiment = Experiment.read(path)

@@ -4,6 +4,7 @@ import radixlab
 from radixlab.experiments.report import scorecard
 from radixlab.experiments.table import cells, definition
 from radixlab.experiments.table.results import Cell
+from radixlab.models.core import accuracy, load_core
 from radixlab.models.errors import UsageError
 
 TABLE = """
@@ -68,6 +69,20 @@ def judge(tmp_path, monkeypatch):
 def test_a_verdict_follows_from_the_cells(judge, test, claim, figures, outcome, detail):
     verdict = judge(test, claim, *figures)
     assert (verdict.outcome, verdict.detail, verdict.subject) == (outcome, detail, "kernel")
+
+
+def test_a_lead_is_too_close_by_the_record_of_the_core_that_gave_it(judge):
+    def detail(digest, lead):
+        origin = {"engine": "pipeline", "core_hash": digest, "cycles": 1}
+        figures = (Cell(value=value, provenance=origin) for value in (100 - lead, 100))
+        return judge("faster", A_AGAINST_B, *figures).detail
+
+    zen3, widest = load_core("zen3").digest, accuracy.widest_margin()
+    own = accuracy.record_of(zen3).margin
+    assert detail(zen3, own - 0.1).endswith("too close to call")
+    assert detail(zen3, own + 0.1).endswith("%")
+    assert detail("a core with no record", widest - 0.1).endswith("too close to call")
+    assert detail("a core with no record", widest + 0.1).endswith("%")
 
 
 def test_a_failed_proof_is_a_figure_and_a_missing_one_is_not(judge):

@@ -10,6 +10,7 @@ from radixlab.experiments import report
 from radixlab.experiments.report import charts
 from radixlab.experiments.runner import Experiment
 from radixlab.experiments.table import cells, definition
+from radixlab.models.core import accuracy
 from radixlab.models.errors import ProofError, UsageError
 from radixlab.show import table as terminal
 from radixlab.sw.operations.kinds.limbs import LimbOperation
@@ -87,6 +88,18 @@ def shipped(name):
     return lambda label, key: rows[label].cell(columns[key])
 
 
+def test_a_winner_needs_the_margin_of_its_core_s_record(write):
+    text = SWEEP.replace(", error = 20", "").replace('"u74"', '"zen3"').replace("8, 10", "10")
+    unchecked, checked = radixlab.experiment(write(text))[0].winners
+    assert (unchecked.error, unchecked.checked_against_hardware) == (
+        accuracy.widest_margin(),
+        False,
+    )
+    own = accuracy.records()["zen3"].margin
+    assert (checked.error, checked.checked_against_hardware) == (own, True)
+    assert checked.too_close == (checked.margin <= own)
+
+
 def test_infeasible_points_give_their_reason_and_are_not_proved_again(write, monkeypatch):
     (table,) = radixlab.experiment(write(SWEEP))
     old = {row.label: row.cells["old"] for row in table.rows}
@@ -119,8 +132,8 @@ def test_rows_and_columns_vary_the_core_and_the_kernel(write):
 def test_winners_come_with_their_margin_everywhere(write):
     (table,) = radixlab.experiment(write(RANKED))
     assert table.podium() == [
-        ("near†", "<b>", "a", "5.0%, too close"),
-        ("far†", "a", "<b>", "100.0%, clear"),
+        ("near†", "<b>", "a", "5.0%, too close", "10.0%"),
+        ("far†", "a", "<b>", "100.0%, clear", "10.0%"),
     ]
     assert [[table.text(row, column) for column in table.columns[1:]] for row in table.rows] == [
         ["210", "+110.0", "2.1"],

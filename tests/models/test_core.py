@@ -7,6 +7,7 @@ import pytest
 
 from radixlab.models import core as core_module
 from radixlab.models.core import CORES, Timing, core_names, load_core
+from radixlab.models.core.accuracy import record_of
 from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.sw.kernels.choosing import choose
 
@@ -87,11 +88,13 @@ def test_the_digest_ignores_names_sources_and_the_way_of_saving(tmp_path):
     assert load_core(str(tmp_path / "copy.toml")).digest == SANDY.digest
 
 
-def test_an_overridden_core_no_longer_claims_a_hardware_check():
-    zen5 = load_core("zen5")
-    assert not zen5.checked_against_hardware
-    assert (zen3 := load_core("zen3")).checked_against_hardware
-    assert not zen3.override({"retire.reorder_buffer": 32}).checked_against_hardware
+def test_a_record_goes_with_a_core_s_figures_and_not_with_its_word(tmp_path):
+    zen3 = load_core("zen3")
+    assert "EPYC Zen 3" in record_of(zen3.digest).against
+    assert record_of(zen3.override({"name": "mine"}).digest) == record_of(zen3.digest)
+    assert not record_of(zen3.override({"retire.reorder_buffer": 32}).digest)
+    (tmp_path / "a.toml").write_text('format = 1\nextends = "westmere"\nchecked_against = "Mine"')
+    assert not record_of(load_core(str(tmp_path / "a.toml")).digest)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 from radixlab.experiments.peers import catalogue
 from radixlab.experiments.peers import measuring as peers
 from radixlab.experiments.table import definition
-from radixlab.models.core import core_names, load_core
+from radixlab.models.core import accuracy, core_names, load_core
 from radixlab.models.core.text import core_text
 from radixlab.models.errors import RadixlabError
 from radixlab.models.program import Program, Source
@@ -46,7 +46,7 @@ def list() -> dict[str, dict[str, str]]:
         "backends": {name: backend.description for name, backend in BACKENDS.items()},
         "options": {key: _describe_option(option) for key, option in OPTIONS.items()},
         "cores": {name: _describe_core(name) for name in core_names()},
-        "peers": {name: _describe_peer(name) for name in catalogue.PEERS},
+        "peers": {name: _describe_peer(name) for name in catalogue.listed()},
         "engines": dict.fromkeys(engines.ENGINES, ""),
         "experiments": {name: _describe_experiment(name) for name in definition.names()},
     }
@@ -78,7 +78,7 @@ def doctor() -> tuple[Finding, ...]:
             f"{engine} for {isa_named(isa).title}": partial(gem5_probe.examine, engine, isa)
             for engine, isa in gem5_probe.uses()
         },
-        **{name: partial(peers.examine, name) for name in catalogue.PEERS},
+        **{name: partial(peers.examine, name) for name in catalogue.listed()},
         "cache": lambda: str(store.usage()),
     }
     return tuple(_try(name, check) for name, check in checks.items())
@@ -98,8 +98,9 @@ def _describe_option(option: Option) -> str:
 
 def _describe_core(name: str) -> str:
     model = load_core(name)
-    caution = "" if model.checked_against_hardware else " (not checked against hardware)"
-    return (model.description or model.name) + caution
+    record = accuracy.record_of(model.digest)
+    error = f"median error {record.overall.median}%" if record else "not checked against hardware"
+    return f"{model.description or model.name} ({error})"
 
 
 def _describe_peer(name: str) -> str:

@@ -10,6 +10,7 @@ from radixlab.api.request import Request, RunKeywords
 from radixlab.experiments.peers import measuring as peers
 from radixlab.experiments.request import typed_options
 from radixlab.experiments.request.kernel import KernelKeywords, KernelRequest
+from radixlab.models.core import accuracy
 from radixlab.models.errors import UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
@@ -34,6 +35,11 @@ class Cycles(Measurement):
         """How gem5 ran the code: by `replay`, or `direct`. Other engines have none."""
         return self.statistics.get("method")
 
+    @property
+    def expected_error(self) -> str | None:
+        """How far the pipeline model of this core has been from hardware. No other engine says."""
+        return accuracy.expected_error(str(self.core_hash)) if self.engine == "pipeline" else None
+
     def _repr_html_(self) -> str:
         headline = "No cycles: this engine only counts"
         if self.cycles is not None:
@@ -47,6 +53,7 @@ class Cycles(Measurement):
             "engine": self.engine + " (recorded)" * (self.origin == "recorded"),
             "method": self.method,
             "core": self.core,
+            "error": self.expected_error,
             "CPU": self.host,
             "spread": None if self.spread is None else f"{self.spread:.2%}",
         }

@@ -23,17 +23,25 @@ def show(table: Table, console: Console) -> None:
     for number, reason in enumerate(table.footnotes(), 1):
         console.print(Text(f"[{number}] {reason}", "yellow"))
     if table.winners:
-        podium = rich.table.Table(*table.PODIUM, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-        for texts in table.podium():
-            podium.add_row(*(Text(f"{text} ") for text in texts))
         console.print()
-        console.print(podium, Text(table.UNCHECKED))
+        console.print(_words(table.PODIUM, table.podium()), Text(table.UNCHECKED))
+    if table.scores:
+        console.print()
+        console.print(_words(table.SCORES, table.score_lines()))
+        console.print(Text("\n".join(table.score_notes())))
     if table.verdicts:
         console.print()
     for verdict in table.verdicts:
         outcome = verdict.outcome + f" ({verdict.detail})" * bool(verdict.detail)
         console.print(Text.assemble((outcome, "bold"), f": {verdict.says} [{verdict.subject}]"))
     console.print()
+
+
+def _words(titles: tuple[str, ...], lines: list[tuple[str, ...]]) -> rich.table.Table:
+    words = rich.table.Table(*titles, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for texts in lines:
+        words.add_row(*(Text(f"{text} ") for text in texts))
+    return words
 
 
 def _header(table: Table, column: Heading) -> tuple[str, str]:

@@ -80,6 +80,7 @@ def cycles(result: "Cycles") -> str:
         "engine": f"{result.engine} ({result.origin})",
         "method": result.method,
         "core": result.core,
+        "error": result.expected_error,
         "CPU": result.host,
         "spread": None if result.spread is None else f"{result.spread:.2%}",
     }
