@@ -52,6 +52,7 @@ nav:
       - guides/gem5.md
       - guides/calibrate.md
       - guides/share-timings.md
+      - guides/add-readings.md
       - guides/vector-multiplier.md
       - guides/teach.md
   - Reference:
