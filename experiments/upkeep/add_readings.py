@@ -22,7 +22,7 @@ from radixlab.models.names import resolve
 
 def add(name: str, export: Path, calibration: Path | None = None) -> str:
     """Nothing is written unless every timing's program is found."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", name):
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]*", name):
         raise UsageError(f"'{name}' cannot name a folder. Use lower-case letters, digits and '-'.")
     if (folder := readings.FOLDER / name) in readings.folders():
         raise UsageError(f"There are readings in {folder}. Choose another name, or delete them.")
