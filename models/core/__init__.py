@@ -123,10 +123,6 @@ class Core(Table):
         return hashlib.sha256(json.dumps(_without_sources(content)).encode()).hexdigest()
 
     @property
-    def checked_against_hardware(self) -> bool:
-        return bool(self.checked_against)
-
-    @property
     @abstractmethod
     def issue_width(self) -> int: ...
 

@@ -8,6 +8,7 @@ import pytest
 
 from radixlab import sim
 from radixlab.models.core import core_names, load_core
+from radixlab.sim.gem5.replay import engine as replay
 from radixlab.sim.interface.isa import all_isas, isa_named
 
 SIM = Path(sim.__file__).parent
@@ -23,7 +24,9 @@ def test_only_its_own_folder_spells_the_name_of_an_instruction_set(isa):
         if isinstance(node, ast.Constant) and node.value in (isa.name, isa.toolchain.elf_machine)
     }
     assert own / "definition.py" in spelling
-    assert {path for path in spelling if not path.is_relative_to(own)} == set()
+    # A replay is itself a program for one instruction set, whichever one the trace is of.
+    writes_code = {SIM / "gem5/replay/mapping.py"} if isa.name == replay.ISA else set()
+    assert {path for path in spelling if not path.is_relative_to(own)} == writes_code
 
 
 def test_every_core_has_an_instruction_set_whose_default_cores_are_its_own():

@@ -20,6 +20,8 @@ WIDEST = 12  # MaxWidth in gem5 24.0's cpu/o3/limits.hh.
 SUSTAINED = 11  # Fetching stops for the cycle at the end of each line.
 # What a misprediction costs beyond the delay from fetch to decode.
 _REFILL_CYCLES = 8
+# What a miss in the data cache costs beyond its response.
+_MISS_CYCLES = 2
 # How long an instruction that waits for nothing counts against the scheduler's size.
 _PASSING_CYCLES = 3
 _SHORTEST_HISTORY = 8
@@ -79,7 +81,7 @@ def describe(
         "l1d": {
             "size": f"{CELL * core.l1d.kilobytes}KiB",
             "assoc": core.l1d.ways,
-            "response_latency": max(1, core.l1d.miss_penalty),
+            "response_latency": max(1, core.l1d.miss_penalty - _MISS_CYCLES),
         },
         "l1i": {"size": f"{2 * code_kilobytes}KiB", "assoc": 4, "response_latency": 1},
     }
