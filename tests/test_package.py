@@ -15,7 +15,8 @@ ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 FOLDERS = ("models", "sw", "sim", "rtl", "experiments", "notebooks")
 NOT_SHIPPED = "notebooks/text/*.md"  # The notebooks are made from these.
-NEED_AN_EXTRA = ("rtl/benches/*", "src/radixlab/course/publishing.py")
+# These run inside cocotb or gem5, or only to publish the lessons.
+NEED_AN_EXTRA = ("rtl/benches/*", "sim/gem5/script/*", "src/radixlab/course/publishing.py")
 
 
 def files():
