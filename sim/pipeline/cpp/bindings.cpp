@@ -35,6 +35,7 @@ int64_t run(py::handle tables, py::handle work, External external, Counters *cou
           nullptr,
           data<uint32_t>(tables, "sequence"),
           data<uint64_t>(work, "addresses"),
+          py::ssize_t(py::len(tables.attr("instructions"))),
           py::ssize_t(py::len(tables.attr("sequence"))),
           number("warm_turns"),
           number("measured_turns"),

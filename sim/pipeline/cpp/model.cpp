@@ -13,42 +13,49 @@ int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRo
   constexpr Cycle kStuck = 1'000'000;
   constexpr int kUopsPerSlot = 4;
   std::vector<TimelineRow> timeline;
-  Window window(kUopsPerSlot * config->reorder_buffer);
-  FrontEnd front_end(*config, *job, *counters);
-  Scheduler scheduler(*config, window, front_end);
-  Memory memory(*config);
+  const Code code(*config, *job);
+  Window window(kUopsPerSlot * config->reorder_buffer, capacity || profile);
+  FrontEnd front_end(*config, *job, code, *counters);
+  Scheduler scheduler(*config, code, window, front_end);
+  Memory memory(*config, *job);
   Retirer retirer(*config, *job, window, *counters, capacity ? &timeline : nullptr);
-  Renamer renamer(*config, *job, front_end, window, scheduler, memory, retirer, *counters);
+  Renamer renamer(*config, *job, code, front_end, window, scheduler, memory, retirer, *counters);
   std::optional<Profiler> profiler;
   if (profile)
     profiler.emplace(*config, *job, window, *profile);
 
-  for (int64_t count = 0; count < job->untimed; ++count) {
-    Execution skipped;
-    front_end.skip(skipped);
-    if (const int bytes = skipped.instruction->load_bytes)
-      memory.hits(skipped.load_address, bytes);
-    if (const int bytes = skipped.instruction->store_bytes)
-      memory.hits(skipped.store_address, bytes);
-  }
-  for (Cycle now = 0, progress = 0; !retirer.finished(); ++now) {
+  for (int64_t count = 0; count < job->untimed; ++count)
+    renamer.skip(front_end.skip());
+  for (Cycle now = 0, stuck_at = kStuck; !retirer.finished(); ++now) {
     const int64_t oldest = window.head();
     memory.tick(oldest, [&](int64_t load) {
-      scheduler.release(load, now + config->failed_forward_after_commit - config->load_latency);
+      scheduler.release(window[load],
+                        now + config->failed_forward_after_commit - config->load_latency);
     });
     retirer.tick(now);
     if (profiler)
       profiler->after_retiring(oldest, now);
     scheduler.tick(now);
-    renamer.tick(now);
-    scheduler.admit();
+    const bool renamed = renamer.tick(now);
+    const bool admitted = scheduler.admit(now);
     if (profiler)
       profiler->after_renaming(renamer);
+    const auto fetch_before = front_end.progress();
     front_end.tick(now);
     if (window.head() != oldest)
-      progress = now;
-    if (now - progress > kStuck)
+      stuck_at = now + kStuck;
+    if (now > stuck_at)
       return -1;
+
+    // If every stage waits for a later cycle, the clock goes straight there. A profile charges
+    // each cycle, and so sees them all.
+    if (renamed || admitted || !scheduler.is_idle() || memory.can_commit(window.head()) ||
+        front_end.progress() != fetch_before || profiler)
+      continue;
+    const Cycle due =
+        std::min({retirer.next_due(), renamer.next_due(), front_end.next_due(now), stuck_at});
+    while (now + 1 < due && scheduler.sleep_through(now + 1))
+      ++now;
   }
   const int64_t count = std::min<int64_t>(capacity, timeline.size());
   std::copy_n(timeline.begin(), count, rows);

@@ -8,25 +8,22 @@
 
 class AliasPredictor {
 public:
-  explicit AliasPredictor(const Config &config) : config_(config) {}
+  AliasPredictor(const Config &config, const Job &job)
+      : most_pairs_(config.predicted_forwards), loads_(job.instruction_count) {}
 
   // Whether the load was foreseen to read what `store`, if any, last wrote. Learns from the
   // outcome.
-  bool foresees(const Instruction *load, const Instruction *store) {
-    auto pair = std::find_if(pairs_.begin(), pairs_.end(),
-                             [&](const Pair &each) { return each.load == load; });
-    if (pair == pairs_.end()) {
+  HOT bool foresees(size_t load, const Instruction *store) {
+    Load &known = loads_[load];
+    if (!known.last_used) {
       if (!store)
         return false;
-      if (pairs_.size() < size_t(config_.predicted_forwards))
-        pairs_.emplace_back();
-      *(pair = pairs_.end() - 1) = {load, store, 0};
+      make_pair(known, store);
     }
-    std::rotate(pairs_.begin(), pair, pair + 1);
-    Pair &newest = pairs_.front();
-    newest.repeats = store && newest.store == store ? std::min(newest.repeats + 1, kSure) : 0;
-    newest.store = store;
-    return newest.repeats == kSure;
+    known.last_used = ++uses_;
+    known.repeats = store && known.store == store ? std::min(known.repeats + 1, kSure) : 0;
+    known.store = store;
+    return known.repeats == kSure;
   }
 
   struct Caution {
@@ -34,21 +31,32 @@ public:
     uint64_t stores, ever; // a bit for each instruction that has caught it, lately and at all
   };
 
-  Caution &caution(size_t load) {
-    if (load >= cautions_.size())
-      cautions_.resize(2 * load + 1);
-    return cautions_[load];
-  }
+  Caution &caution(size_t load) { return loads_[load].caution; }
 
 private:
   static constexpr int kSure = 8;
 
-  struct Pair {
-    const Instruction *load, *store;
+  struct Load {
+    Caution caution;
+    const Instruction *store;
+    int64_t last_used; // 0 unless it is in `paired_`
     int repeats;
   };
 
-  const Config &config_;
-  std::vector<Pair> pairs_; // the latest first
-  std::vector<Caution> cautions_;
+  // The pair that has gone unused for longest makes room.
+  void make_pair(Load &load, const Instruction *store) {
+    load.store = store;
+    load.repeats = 0;
+    if (paired_.size() < most_pairs_)
+      return paired_.push_back(&load);
+    Load *&oldest = *std::min_element(paired_.begin(), paired_.end(),
+                                      [](Load *a, Load *b) { return a->last_used < b->last_used; });
+    oldest->last_used = 0;
+    oldest = &load;
+  }
+
+  const size_t most_pairs_;
+  std::vector<Load> loads_; // by instruction
+  std::vector<Load *> paired_;
+  int64_t uses_ = 0;
 };

@@ -22,14 +22,16 @@ public:
     }
     for (int64_t id = oldest; id < window_.head(); ++id) {
       const InFlight &entry = window_[id];
-      Charge &charge = profile_.charges[profile_.sequence[entry.position]];
+      const Window::Origin &origin = window_.origin(id);
+      const uint32_t index = profile_.sequence[origin.number % job_.length];
+      Charge &charge = profile_.charges[index];
       if (measuring_) {
         charge.cycles += waited_ + 1.0 / retired;
         charge.holding += waited_ + (id == oldest);
         waited_ = 0;
       }
-      if (entry.measured)
-        record(entry, charge, now);
+      if (job_.measures(origin.number))
+        record(entry, origin, index, now);
       mispredicted_ = entry.redirects ? &charge : nullptr;
       turns_ += entry.ends_turn;
     }
@@ -45,19 +47,20 @@ public:
   }
 
 private:
-  void record(const InFlight &entry, Charge &charge, Cycle now) {
+  void record(const InFlight &entry, const Window::Origin &origin, uint32_t index, Cycle now) {
+    Charge &charge = profile_.charges[index];
     if (entry.ports) {
-      ++profile_.port_uops[profile_.sequence[entry.position] * int64_t{kMaxPorts} + entry.port];
-      charge.input_wait += entry.ready - entry.issued - config_.dispatch_delay;
-      charge.port_wait += entry.dispatched - entry.ready;
+      ++profile_.port_uops[index * int64_t{kMaxPorts} + entry.port];
+      charge.input_wait += entry.ready - origin.issued - config_.dispatch_delay;
+      charge.port_wait += entry.dispatched() - entry.ready;
     }
-    const int64_t position = (entry.turn - job_.warm_turns) * job_.length + entry.position;
+    const int64_t position = job_.measured_before(origin.number);
     // A fused branch has neither a port nor a slot, and still gets its row.
     if (!entry.ports && !entry.uop->starts_slot && position == shown_)
       return;
     shown_ = position;
     if (ProfileRow *row = profile_.row_for(position)) {
-      *row = {{position, entry.port, entry.issued, entry.dispatched, entry.completed, now},
+      *row = {{position, entry.port, origin.issued, entry.dispatched(), entry.completed, now},
               entry.ready};
     }
   }

@@ -1,234 +1,178 @@
-// The schedulers' entries: which queue a uop joins, when it gets in, and when its place is free.
+// The schedulers' entries: which queue a uop joins, and when it gets in.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <utility>
 #include <vector>
 
-#include "calendar.hpp"
-#include "steering.hpp"
-#include "window.hpp"
+#include "group.hpp"
 
-// A uop that is kept outside has one more `unresolved`, and `admitted(id)` takes that away.
+// A uop that is kept outside has one more `unresolved`, and `admitted(entry)` takes that away.
 class Queues {
 public:
-  Queues(const Config &config, Window &window, Steering &steering)
-      : config_(config), window_(window), steering_(steering), outside_(config.scheduler_count),
-        line_(window.room()) {
+  Queues(const Config &config, int64_t capacity, Steering &steering)
+      : config_(config), steering_(steering), occupancy_(config), outside_(config.scheduler_count),
+        group_(capacity), line_(capacity),
+        limits_loads_(config.waiting_loads <= config.load_buffer) {
     for (int index = 0; index < config.scheduler_count; ++index) {
-      const SchedulerConfig &limits = config.schedulers[index];
-      for (uint32_t rest = limits.ports; rest; rest &= rest - 1)
-        queue_of_[__builtin_ctz(rest)] = index;
-      if (limits.binding == kByGroup)
-        group_ports_ |= limits.ports;
-      if (limits.binding == kByBalance) {
-        line_ports_ |= limits.ports;
+      if (const SchedulerConfig &limits = config.schedulers[index]; limits.binding == kByBalance)
         line_length_ += std::max(limits.waiting_room, 1);
-      }
     }
   }
 
   bool holds_a_group() const { return !group_.empty(); }
-  bool is_full(int queue) const { return held_[queue] >= config_.schedulers[queue].size; }
-  bool can_load() const { return held_[kLoads] < config_.waiting_loads; }
+  bool is_full(int queue) const { return occupancy_.room(queue) <= 0; }
+  bool can_load() const { return !is_full(occupancy_.loads()); }
 
-  HOT bool has_room(uint32_t ports) const {
-    if (!(ports & ~group_ports_))
-      return true;
-    return ports & ~line_ports_ ? queue_for(ports) >= 0 : line_.size() < line_length_;
+  HOT bool has_room(const Route &route) const {
+    if (route.kind == Route::kOneQueue)
+      return can_join(route.queue);
+    if (route.kind == Route::kByLine)
+      return line_.size() < line_length_;
+    return route.kind != Route::kBestQueue || best_queue(route.ports.all) >= 0;
   }
 
   // Takes the newest uop of the window, renamed in the given slot of this cycle.
-  HOT void accept(int64_t id, int slot) {
-    InFlight &entry = window_[id];
-    held_[kLoads] += entry.uop->kind == kLoad;
-    if (!entry.ports) {
+  HOT void accept(InFlight &entry, UopKind kind, int slot) {
+    const Route &route = entry.uop->route;
+    if (kind == kLoad && limits_loads_) {
+      occupancy_.take(occupancy_.loads());
+      entry.ends_load = true;
+    }
+    if (route.kind == Route::kOneQueue) {
+      join(entry, kind, route.queue, route.ports, slot);
+    } else if (route.kind == Route::kByLine) {
+      line_.push() = &entry;
+      ++entry.unresolved;
+    } else if (route.kind == Route::kBestQueue) {
+      join_best(entry, kind, slot);
+    } else if (route.kind == Route::kWithGroup ||
+               (kind == kStoreData && group_.ends_with(entry.tag - 1))) {
       // A store's data needs no port, but waits in the queue that took the address.
-      if (entry.uop->kind == kStoreData && !group_.empty() && group_.back() == id - 1) {
-        group_.push_back(id);
-        ++entry.unresolved;
-      }
-    } else if (!(entry.ports & ~group_ports_)) {
-      group_.push_back(id);
+      group_.add(entry);
       ++entry.unresolved;
-    } else if (!(entry.ports & ~line_ports_)) {
-      line_.push() = id;
-      ++entry.unresolved;
-    } else {
-      join(id, slot);
     }
   }
 
-  // After renaming.
-  template <typename Callback> HOT void admit(Callback admitted) {
-    if (!group_.empty())
-      admit_group(admitted);
-    for (int count = 0; count < config_.vector_rename_width && !line_.empty(); ++count) {
-      if (!leave_line(window_[line_.front()]))
-        return;
-      admitted(line_.front());
+  // After renaming. Says whether any uop entered a queue.
+  template <typename Callback> HOT bool admit(Callback admitted) {
+    // A cycle's uops enter together, and nothing is renamed until they have.
+    const bool group_fits = !group_.empty() && group_.steer(steering_, occupancy_);
+    if (group_fits) {
+      for (InFlight *entry : group_) {
+        entry->ports &= 1u << (entry->port & (kMaxPorts - 1));
+        occupancy_.take(entry->queue);
+        admitted(*entry);
+      }
+      group_.clear();
+    }
+    int count = 0;
+    for (; !line_.empty() && count < config_.vector_rename_width && leave_line(*line_.front());
+         ++count) {
+      admitted(*line_.front());
       line_.pop();
     }
+    return group_fits || count;
   }
 
   // The uop has been picked, at `when` or if that is later than `now`, will be.
   template <typename Callback>
   HOT void leave(const InFlight &entry, Cycle when, Cycle now, Callback admitted) {
-    steering_.add_waiting(entry.steered_to, -1);
-    const int queue = entry.scheduler;
+    if (entry.counts_as_waiting)
+      steering_.add_waiting(entry.ports, -1);
+    const int queue = entry.queue;
     const SchedulerConfig &limits = config_.schedulers[queue];
-    free_at(queue, when + limits.release_delay, now);
+    occupancy_.free_at(queue, when + limits.release_delay, now);
     if (limits.waiting_room && !outside_[queue].empty()) {
-      const int64_t id = outside_[queue].front();
+      InFlight &next = *outside_[queue].front();
       outside_[queue].pop_front();
-      admitted(id);
+      admitted(next);
     }
   }
 
-  HOT void finish_load(Cycle when, Cycle now) {
-    free_at(kLoads, config_.waiting_loads > config_.load_buffer ? now : when, now);
+  HOT void finish_load(const InFlight &entry, Cycle now) {
+    if (entry.ends_load)
+      occupancy_.free_at(occupancy_.loads(), entry.completed, now);
   }
 
-  HOT void start_cycle(Cycle now) {
-    for (const int queue : freed_[now])
-      --held_[queue];
-    freed_[now].clear();
-  }
+  HOT void start_cycle(Cycle now) { occupancy_.start_cycle(now); }
+  bool frees_any(Cycle now) { return occupancy_.frees_any(now); }
 
 private:
-  static constexpr int kLoads = kMaxPorts; // loads that lack their data count as one more queue
-
-  HOT void free_at(int queue, Cycle when, Cycle now) {
-    if (when <= now)
-      --held_[queue];
-    else
-      freed_[std::min(when, now + kHorizon - 1)].push_back(queue);
+  bool can_join(int queue) const {
+    return occupancy_.room(queue) + config_.schedulers[queue].waiting_room > 0;
   }
 
   // The queue with the least wanted port for this uop, and of those the emptiest; -1 if all are
   // full. By emptiness alone, two kinds of uop in turn would each keep to one queue.
-  HOT int queue_for(uint32_t ports) const {
-    if (config_.scheduler_count == 1)
-      return held_[0] < config_.schedulers[0].size + config_.schedulers[0].waiting_room ? 0 : -1;
+  [[gnu::noinline]] int best_queue(uint32_t ports) const {
     int best = -1;
-    const auto load = [&](int index) {
-      const uint32_t own = config_.schedulers[index].ports & ports;
-      return std::pair(steering_.fewest_waiting(own), held_[index]);
-    };
-    for (int index = 0; index < config_.scheduler_count; ++index) {
-      const SchedulerConfig &limits = config_.schedulers[index];
-      if (!(limits.ports & ports) || held_[index] >= limits.size + limits.waiting_room)
+    std::pair<int, int> least;
+    for (int queue = 0; queue < config_.scheduler_count; ++queue) {
+      const uint32_t own = occupancy_.ports(queue) & ports;
+      if (!own || !can_join(queue))
         continue;
-      if (best < 0 || load(index) < load(best))
-        best = index;
+      const std::pair load(steering_.fewest_waiting(own), occupancy_.held(queue));
+      if (best < 0 || load < least) {
+        best = queue;
+        least = load;
+      }
     }
     return best;
   }
 
-  HOT void join(int64_t id, int slot) {
-    InFlight &entry = window_[id];
-    entry.scheduler = queue_for(entry.ports);
-    const SchedulerConfig &limits = config_.schedulers[entry.scheduler];
-    entry.ports &= limits.ports;
-    if (limits.binding == kAtRename)
-      entry.ports = 1u << steering_.by_slot(*entry.uop, entry.ports, slot);
-    steering_.add_waiting(entry.steered_to = entry.ports, 1);
-    if (held_[entry.scheduler]++ >= limits.size && limits.waiting_room) {
-      outside_[entry.scheduler].push_back(id);
+  [[gnu::noinline]] void join_best(InFlight &entry, UopKind kind, int slot) {
+    const int queue = best_queue(entry.ports);
+    join(entry, kind, queue, PortList(entry.ports & occupancy_.ports(queue)), slot);
+  }
+
+  HOT void join(InFlight &entry, UopKind kind, int queue, const PortList &ports, int slot) {
+    const SchedulerConfig &limits = config_.schedulers[queue];
+    entry.queue = queue;
+    if (limits.binding == kAtRename) {
+      const bool addresses = kind == kLoad || kind == kStoreAddress;
+      bind(entry,
+           addresses ? steering_.next_address_port(ports.all) : steering_.by_slot(ports, slot));
+    } else {
+      steering_.add_waiting(entry.ports = ports.all, 1);
+      entry.counts_as_waiting = true;
+    }
+    if (limits.waiting_room && is_full(queue)) {
+      outside_[queue].push_back(&entry);
       ++entry.unresolved;
     }
+    occupancy_.take(queue);
   }
 
-  // A cycle's uops enter together, and nothing is renamed until they have.
-  template <typename Callback> HOT void admit_group(Callback admitted) {
-    if (!steer_group())
-      return;
-    for (const int64_t id : group_) {
-      InFlight &entry = window_[id];
-      entry.ports &= 1u << (entry.port & (kMaxPorts - 1));
-      ++held_[entry.scheduler];
-      admitted(id);
-    }
-    group_.clear();
-  }
-
-  // Spreads the group over the ports, those with the least choice first. Says whether it fits.
-  HOT bool steer_group() {
-    std::array<uint8_t, kMaxPorts> joining{};
-    uint32_t full = 0;
-    for (int queue = 0; queue < config_.scheduler_count; ++queue)
-      full |= is_full(queue) ? config_.schedulers[queue].ports : 0;
-    const auto join = [&](InFlight &entry, int queue) {
-      const SchedulerConfig &limits = config_.schedulers[entry.scheduler = queue];
-      const int room = limits.size - held_[queue] - ++joining[queue];
-      full |= room > 0 ? 0 : limits.ports;
-      return room >= 0 || !held_[queue];
-    };
-    uint64_t choices = 0;
-    for (const int64_t id : group_)
-      choices |= uint64_t{1} << window_[id].uop->choices;
-    for (uint64_t rest = choices & ~uint64_t{1}; rest; rest &= rest - 1) {
-      for (const int64_t id : group_) {
-        InFlight &entry = window_[id];
-        if (entry.uop->choices != __builtin_ctzll(rest))
-          continue;
-        entry.port = steering_.in_turn(*entry.uop, full);
-        if (!join(entry, queue_of_[entry.port]))
-          return false;
-      }
-    }
-    put_in_order();
-    for (size_t i = 1; choices & 1 && i < group_.size(); ++i) {
-      InFlight &entry = window_[group_[i]];
-      if (!entry.ports && !join(entry, window_[group_[i - 1]].scheduler))
-        return false;
-    }
-    return true;
-  }
-
-  // Of the ports chosen, older computations get the earlier ones, where they can use them.
-  HOT void put_in_order() {
-    for (auto first = group_.begin(); first != group_.end(); ++first) {
-      InFlight &older = window_[*first];
-      for (auto second = first + 1; older.uop->kind == kCompute && second != group_.end();) {
-        InFlight &younger = window_[*second++];
-        if (younger.ports && younger.port < older.port && older.ports >> younger.port & 1 &&
-            younger.ports >> older.port & 1) {
-          std::swap(older.port, younger.port);
-          std::swap(older.scheduler, younger.scheduler);
-        }
-      }
-    }
+  HOT void bind(InFlight &entry, int port) {
+    entry.ports = 1u << port;
+    entry.counts_as_waiting = true;
+    steering_.add_waiting_at(port, 1);
   }
 
   // The oldest uop of the shared waiting room goes to a port whose queue has room.
   HOT bool leave_line(InFlight &entry) {
     uint32_t open = 0;
     for (uint32_t rest = entry.ports; rest;) {
-      const int queue = queue_of_[__builtin_ctz(rest)];
-      open |= is_full(queue) ? 0 : rest & config_.schedulers[queue].ports;
-      rest &= ~config_.schedulers[queue].ports;
+      const int queue = occupancy_.queue_of(__builtin_ctz(rest));
+      open |= is_full(queue) ? 0 : rest & occupancy_.ports(queue);
+      rest &= ~occupancy_.ports(queue);
     }
     if (!open)
       return false;
-    const int imbalance = config_.schedulers[queue_of_[__builtin_ctz(open)]].imbalance;
-    entry.port = steering_.by_balance(open, imbalance);
-    entry.scheduler = queue_of_[entry.port];
-    steering_.add_waiting(entry.ports = entry.steered_to = 1u << entry.port, 1);
-    ++held_[entry.scheduler];
+    const int imbalance = config_.schedulers[occupancy_.queue_of(__builtin_ctz(open))].imbalance;
+    const int port = steering_.by_balance(open, imbalance);
+    bind(entry, port);
+    occupancy_.take(entry.queue = occupancy_.queue_of(port));
     return true;
   }
 
-  const Config &config_;
-  Window &window_;
+  const Config config_;
   Steering &steering_;
-  std::array<int, kMaxPorts + 1> held_{};
-  std::array<int16_t, kMaxPorts> queue_of_{};
-  Calendar<std::vector<int>> freed_;
-  std::vector<std::deque<int64_t>> outside_; // in a queue's own waiting room
-  std::vector<int64_t> group_;
-  Ring<int64_t> line_; // the waiting room that queues share
-  uint32_t group_ports_ = 0, line_ports_ = 0;
+  Occupancy occupancy_;
+  std::vector<std::deque<InFlight *>> outside_; // in a queue's own waiting room
+  Group group_;
+  Ring<InFlight *> line_; // the waiting room that queues share
   int line_length_ = 0;
+  const bool limits_loads_; // more tightly than the load buffer does
 };

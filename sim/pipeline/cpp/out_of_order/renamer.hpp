@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "aliases.hpp"
@@ -12,14 +13,24 @@
 
 class Renamer {
 public:
-  Renamer(const Config &config, const Job &job, FrontEnd &front_end, Window &window,
-          Scheduler &scheduler, Memory &memory, Retirer &retirer, Counters &counters)
-      : config_(config), job_(job), front_end_(front_end), window_(window), scheduler_(scheduler),
-        memory_(memory), retirer_(retirer), counters_(counters),
-        load_store_(config, job, window, scheduler, memory, counters),
-        registers_(config.register_count) {}
+  Renamer(const Config &config, const Job &job, const Code &code, FrontEnd &front_end,
+          Window &window, Scheduler &scheduler, Memory &memory, Retirer &retirer,
+          Counters &counters)
+      : config_(config), job_(job), stack_sync_(code.stack_sync()), front_end_(front_end),
+        window_(window), scheduler_(scheduler), memory_(memory), retirer_(retirer),
+        counters_(counters), load_store_(config, job, window, scheduler, memory, counters),
+        registers_(config.register_count), addresses_(job.addresses), turn_end_(job.length - 1) {}
 
-  HOT void tick(Cycle now) {
+  // Passes one instruction of the first turn in no time, leaving its mark on the data cache.
+  HOT void skip(const Instruction &instruction) {
+    if (instruction.load_bytes)
+      memory_.hits(*addresses_++, instruction.load_bytes);
+    if (instruction.store_bytes)
+      memory_.hits(*addresses_++, instruction.store_bytes);
+  }
+
+  // Says whether anything changed. If not, nothing will until `next_due` or another stage moves.
+  HOT bool tick(Cycle now) {
     now_ = now;
     slots_ = vector_slots_ = 0;
     quota_ = config_.quota;
@@ -31,39 +42,30 @@ public:
     }
     held_up_ = scheduler_.queues().holds_a_group();
     if (held_up_ || now < restart_at_)
-      return;
+      return false;
+    const int64_t first = window_.tail();
     while (!front_end_.empty()) {
-      const Execution &execution = front_end_.front();
-      const Instruction &instruction = *execution.instruction;
-      const bool alone =
-          config_.microcode_issues_alone && instruction.decoded_slots > config_.microcode_above;
-      if (alone && config_.microcode_needs_a_slot && !microcode_seen_) {
-        microcode_seen_ = slots_ < config_.rename_width;
-        return;
+      const StaticInstruction &instruction = front_end_.front();
+      if (instruction.issues_alone) {
+        if (config_.microcode_needs_a_slot && !microcode_seen_) {
+          microcode_seen_ = slots_ < config_.rename_width;
+          return true;
+        }
+        if (slots_)
+          break;
       }
-      if (alone && slots_)
-        return;
-      if (stack_moved_ && instruction.reads_stack_pointer) {
-        if (!issue(job_.uops[config_.stack_sync_uop], execution, false))
-          return;
-        counters_.stack_syncs += execution.measured;
-        stack_moved_ = false;
+      if (!issue_all(instruction))
+        break;
+      finish(instruction);
+      if (instruction.issues_alone) {
+        microcode_seen_ = false;
+        break;
       }
-      for (; next_uop_ < instruction.uop_count; ++next_uop_) {
-        const bool last = next_uop_ + 1 == instruction.uop_count;
-        if (!issue(next_uop(instruction), execution, last))
-          return;
-      }
-      stack_moved_ = (stack_moved_ || instruction.moves_stack) && !instruction.writes_stack_pointer;
-      if (instruction.x87_pops)
-        move_x87_top(instruction.x87_pops);
-      next_uop_ = 0;
-      microcode_seen_ = false;
-      front_end_.pop();
-      if (alone)
-        return;
     }
+    return window_.tail() != first;
   }
+
+  Cycle next_due() const { return restart_at_ > now_ ? restart_at_ : kNotYet; }
 
   int slots_used() const { return slots_; }
 
@@ -75,20 +77,20 @@ public:
       return kSchedulerFull;
     if (front_end_.empty())
       return front_end_.recovering(now_) ? kMisprediction : kFrontEnd;
-    const Instruction &instruction = *front_end_.front().instruction;
+    const StaticInstruction &instruction = front_end_.front();
     const bool syncs = stack_moved_ && instruction.reads_stack_pointer;
-    const Uop &uop = syncs ? job_.uops[config_.stack_sync_uop] : next_uop(instruction);
-    if (uop.starts_slot && uop.vector && vector_slots_ == config_.vector_rename_width)
+    const StaticUop &uop = syncs ? stack_sync_ : as_run(instruction.uops[next_uop_]);
+    if (vector_slots_ + uop.vector_slot > config_.vector_rename_width)
       return kVectorWidth;
     if (exceeds_quota(uop))
       return kKindWidth;
     if (uop.kind == kStoreAddress && !memory_.can_store())
       return kStoreBufferFull;
-    if (!scheduler_.queues().has_room(uop.ports))
+    if (!scheduler_.queues().has_room(uop.route))
       return kSchedulerFull;
     if (uop.kind == kLoad && !scheduler_.queues().can_load())
       return kLoadBufferFull;
-    if (window_.room() < kMostAttempts || !retirer_.has_room(uop))
+    if (window_.room() < kMostAttempts || !retirer_.has_room(uop, UopKind(uop.kind)))
       return retirer_.shortage(uop);
     return kFrontEnd; // microcode issues alone
   }
@@ -96,19 +98,53 @@ public:
 private:
   static constexpr int kMostAttempts = 3; // of a load
 
-  int name(Operand operand) const {
-    const Instruction &instruction = *front_end_.front().instruction;
-    return operand.reg < kMaxOperands ? instruction.registers[operand.reg] : operand.reg;
+  Value &renamed(Operand operand) { return registers_[operand.reg]; }
+
+  // A copy that cannot be eliminated gives way to the uop after it.
+  HOT const StaticUop &as_run(const StaticUop &uop) const {
+    const bool fails = uop.kind == kCopy && config_.move_slots &&
+                       !aliases_.has_room(uop.sources[0].reg, uop.vector);
+    return (&uop)[fails];
   }
 
-  Value &renamed(Operand operand) { return registers_[name(operand)]; }
+  // As many of the instruction's uops as fit. Says whether none is left.
+  HOT bool issue_all(const StaticInstruction &instruction) {
+    if (stack_moved_ && instruction.reads_stack_pointer && !sync_stack(instruction))
+      return false;
+    for (const StaticUop *uop = instruction.uops + std::exchange(next_uop_, 0);; ++uop) {
+      if (!issue_any(*uop, instruction)) {
+        next_uop_ = uop - instruction.uops;
+        return false;
+      }
+      if (uop->last)
+        return true;
+    }
+  }
 
-  // In the table, a copy that may fail to be eliminated is followed by the uop that then runs.
-  HOT const Uop &next_uop(const Instruction &instruction) const {
-    const Uop *uop = &job_.uops[instruction.first_uop + next_uop_];
-    const bool fails = uop->kind == kCopy && config_.move_slots &&
-                       !aliases_.has_room(name(uop->sources[0]), uop->vector);
-    return uop[fails];
+  [[gnu::noinline]] bool sync_stack(const StaticInstruction &instruction) {
+    if (!issue<kCompute>(stack_sync_, instruction))
+      return false;
+    counters_.stack_syncs += measured_;
+    stack_moved_ = false;
+    return true;
+  }
+
+  HOT void finish(const StaticInstruction &instruction) {
+    stack_moved_ = (stack_moved_ | instruction.moves_stack) & ~instruction.writes_stack_pointer;
+    if (instruction.x87_pops)
+      move_x87_top(instruction.x87_pops);
+    addresses_ += instruction.accesses;
+    if (front_end_.front_number() == turn_end_)
+      start_turn();
+    front_end_.pop(instruction);
+  }
+
+  void start_turn() {
+    const bool was_measured = std::exchange(measured_, job_.measures(turn_end_ + 1));
+    if (measured_ && !was_measured)
+      retirer_.start_measuring();
+    addresses_ = job_.addresses;
+    turn_end_ += job_.length;
   }
 
   // x87's registers are a ring, named from its top.
@@ -119,7 +155,7 @@ private:
 
   // A cycle's first slot always passes, however much it takes.
   bool exceeds_quota(const Uop &uop) const {
-    return uop.quota && slots_ && (quota_ + uop.quota) & 0x8080808080808080;
+    return (quota_ + uop.quota) & 0x8080808080808080 && uop.quota && slots_;
   }
 
   // Differs once an address register has been written. The stack engine follows the stack pointer.
@@ -130,66 +166,102 @@ private:
     return version;
   }
 
-  HOT bool fits(const Uop &uop) const {
-    if (uop.starts_slot && slots_ == config_.rename_width)
-      return false;
-    if (uop.starts_slot && uop.vector && vector_slots_ == config_.vector_rename_width)
-      return false;
-    if (exceeds_quota(uop) || (uop.kind == kStoreAddress && !memory_.can_store()))
-      return false;
-    if (!scheduler_.queues().has_room(uop.ports))
-      return false;
-    if (uop.kind == kLoad && !scheduler_.queues().can_load())
-      return false;
-    return window_.room() >= kMostAttempts && retirer_.has_room(uop);
+  // Each kind has its own copy of `issue`, so that the kind is tested once.
+  HOT bool issue_any(const StaticUop &uop, const StaticInstruction &instruction) {
+    const StaticUop &run = as_run(uop);
+    if (run.kind == kCompute)
+      return issue<kCompute>(run, instruction);
+    if (run.kind == kLoad)
+      return issue<kLoad>(run, instruction);
+    if (run.kind == kStoreAddress)
+      return issue<kStoreAddress>(run, instruction);
+    if (run.kind == kStoreData)
+      return issue<kStoreData>(run, instruction);
+    return run.kind == kCopy ? issue<kCopy>(run, instruction) : issue<kExchange>(run, instruction);
   }
 
-  HOT bool issue(const Uop &uop, const Execution &execution, bool last) {
-    if (!fits(uop))
+  HOT bool fits(const StaticUop &uop, UopKind kind) const {
+    if (slots_ + uop.starts_slot > config_.rename_width)
+      return false;
+    if (vector_slots_ + uop.vector_slot > config_.vector_rename_width)
+      return false;
+    if (exceeds_quota(uop) || (kind == kStoreAddress && !memory_.can_store()))
+      return false;
+    if (!scheduler_.queues().has_room(uop.route))
+      return false;
+    if (kind == kLoad && !scheduler_.queues().can_load())
+      return false;
+    return window_.room() >= kMostAttempts && retirer_.has_room(uop, kind);
+  }
+
+  template <UopKind kKind>
+  HOT bool issue(const StaticUop &uop, const StaticInstruction &instruction) {
+    if (!fits(uop, kKind))
       return false;
     slots_ += uop.starts_slot;
-    vector_slots_ += uop.starts_slot && uop.vector;
+    vector_slots_ += uop.vector_slot;
     quota_ += uop.quota;
-    retirer_.reserve(uop);
-    const bool addresses = uop.kind == kLoad || uop.kind == kStoreAddress;
-    const int64_t version = addresses ? address_version(uop, *execution.instruction) : 0;
+    retirer_.reserve(uop, kKind);
+    const bool addresses = kKind == kLoad || kKind == kStoreAddress;
+    const int64_t version = addresses ? address_version(uop, instruction) : 0;
     const int64_t id = window_.tail();
-    InFlight &entry = window_.add(uop, execution, now_, config_.dispatch_delay);
-    entry.redirects = last && execution.mispredicted;
-    entry.ends_turn = last && execution.ends_turn;
-    if (uop.kind == kCopy) {
+    const Window::Origin origin{front_end_.front_number(), now_};
+    InFlight &entry = window_.add(uop, origin, now_ + config_.dispatch_delay);
+    if (front_end_.front_is_mispredicted())
+      entry.redirects = uop.last;
+    if (origin.number == turn_end_)
+      entry.ends_turn = uop.last;
+    if (kKind == kCopy) {
       renamed(uop.results[0]) = renamed(uop.sources[0]);
       if (config_.move_slots)
-        aliases_.copy(name(uop.sources[0]), name(uop.results[0]), uop.vector);
-      counters_.eliminated_moves += execution.measured;
-    } else if (uop.kind == kExchange) {
+        aliases_.copy(uop.sources[0].reg, uop.results[0].reg, uop.vector);
+      counters_.eliminated_moves += measured_;
+    } else if (kKind == kExchange) {
       std::swap(renamed(uop.results[0]), renamed(uop.results[1]));
     } else {
-      for (int i = 0; i < uop.source_count; ++i) {
-        window_.depend(renamed(uop.sources[i]), uop.sources[i].cycles);
-      }
-      for (int i = 0; i < uop.result_count; ++i) {
-        renamed(uop.results[i]) = {id, uop.results[i].cycles};
-        if (config_.move_slots)
-          aliases_.overwrite(name(uop.results[i]));
-      }
+      rename<kKind>(entry, uop, id);
     }
-    scheduler_.accept(std::max(slots_ - 1, 0));
-    if (uop.kind == kLoad)
-      load_store_.load(id, execution, version, renamed(uop.results[0]));
-    if (uop.kind == kStoreAddress)
-      load_store_.store(id, execution, version);
-    if (uop.kind == kStoreData) {
+    scheduler_.accept(entry, kKind, std::max(slots_ - 1, 0));
+    if (kKind == kLoad) {
+      load_store_.load(entry, {instruction, addresses_[0], version, origin, measured_},
+                       renamed(uop.results[0]));
+    } else if (kKind == kStoreAddress) {
+      const uint64_t address = addresses_[instruction.accesses - 1];
+      load_store_.store({instruction, address, version, origin, measured_});
+    } else if (kKind == kStoreData) {
       Store &store = memory_.newest_store();
       store.data_uop = id;
-      store.data = uop.source_count ? renamed(uop.sources[0]) : Value{};
+      store.data = renamed(uop.sources[0]);
       store.vector = uop.vector;
     }
     return true;
   }
 
-  const Config &config_;
+  // The usual number of operands for the kind is done without a loop, padding included.
+  template <UopKind kKind> HOT void rename(InFlight &entry, const StaticUop &uop, int64_t id) {
+    constexpr int kSources = kKind == kCompute ? kPaddedOperands : 1;
+    constexpr int kResults = kKind == kCompute ? kPaddedOperands : kKind == kLoad;
+    each_operand<kSources>(uop.sources, uop.source_count, [&](Operand source) HOT {
+      window_.depend(entry, renamed(source), source.cycles);
+    });
+    each_operand<kResults>(uop.results, uop.result_count, [&](Operand result) HOT {
+      renamed(result) = {id, result.cycles};
+      if (config_.move_slots)
+        aliases_.overwrite(result.reg);
+    });
+  }
+
+  template <int kUsual, typename Visit>
+  HOT static void each_operand(const Operand *operands, int count, Visit visit) {
+    for (int k = 0; k < kUsual; ++k)
+      visit(operands[k]);
+    for (int k = kUsual; k < count; ++k)
+      visit(operands[k]);
+  }
+
+  const Config config_;
   const Job &job_;
+  const StaticUop &stack_sync_;
   FrontEnd &front_end_;
   Window &window_;
   Scheduler &scheduler_;
@@ -199,8 +271,10 @@ private:
   Aliases aliases_{config_};
   LoadStoreUnit load_store_;
   std::vector<Value> registers_;
+  const uint64_t *addresses_; // those of the instruction at the front of the queue
+  int64_t turn_end_;          // the number of this turn's last instruction
   Cycle now_ = 0, restart_at_ = 0;
   int slots_ = 0, vector_slots_ = 0, next_uop_ = 0;
   uint64_t quota_ = 0;
-  bool stack_moved_ = false, held_up_ = false, microcode_seen_ = false;
+  bool measured_ = false, stack_moved_ = false, held_up_ = false, microcode_seen_ = false;
 };

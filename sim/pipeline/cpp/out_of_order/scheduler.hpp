@@ -1,4 +1,15 @@
-// Dispatches the oldest ready uop on each port, as far as the ports' result buses allow.
+// Dispatches the oldest ready uop on each port.
+//
+// From renaming to dispatch, a uop is in one of three sets, and only the last is ever searched:
+//
+//   waiting  The time of some input is unknown, or it is not yet in a queue. It is on its
+//            producers' lists in the `Window`, and `unresolved` counts what it lacks.
+//   pending  Its producers have all started, so the cycle in which it is `ready` is known. It is
+//            on that cycle's list in `pending_`.
+//   ready    It lacks only a port. It is in the `ReadySet` of its ports' pool.
+//
+// A producer that starts moves its consumers from waiting to pending, and the clock moves them on
+// to ready. A uop that needs no port starts as soon as it stops waiting.
 #pragma once
 
 #include <algorithm>
@@ -7,199 +18,207 @@
 #include <vector>
 
 #include "front_end.hpp"
+#include "pools.hpp"
 #include "queues.hpp"
+#include "ready_set.hpp"
+#include "result_buses.hpp"
+
+// The terms of a load's later attempt. The attempt before it succeeds if it is at most `grace`
+// earlier than this could be, and if not, is followed no sooner than `pause` later.
+struct Retry {
+  uint32_t ports;
+  int32_t grace, pause;
+};
 
 class Scheduler {
 public:
-  Scheduler(const Config &config, Window &window, FrontEnd &front_end)
-      : config_(config), window_(window), front_end_(front_end), queues_(config, window, steering_),
-        candidates_(window.room()) {
-    for (int index = 0; index < config.scheduler_count; ++index) {
-      const SchedulerConfig &limits = config.schedulers[index];
-      blocking_ports_ |= limits.result_conflict == kBlocks ? limits.ports : 0;
-      penalises_ |= limits.full_penalty > 0;
-      bus_ports_ |= limits.result_conflict != kIgnored ? limits.ports : 0;
-    }
+  Scheduler(const Config &config, const Code &code, Window &window, FrontEnd &front_end)
+      : config_(config), window_(window), front_end_(front_end), steering_(config),
+        queues_(config, window.capacity(), steering_), buses_(config), pools_(config, code),
+        ready_(pools_.count()), retries_(window.capacity()) {
+    for (int index = 0; index < config.scheduler_count; ++index)
+      penalises_ |= config.schedulers[index].full_penalty > 0;
+    for (Cycle when = 0; when < kHorizon; ++when)
+      pending_[when] = InFlight::kEnd;
   }
 
-  const Queues &queues() const { return queues_; }
+  Queues &queues() { return queues_; }
+  Retry &retry(const InFlight &attempt) { return retries_[window_.place(attempt.tag)]; }
 
   // Takes the newest uop of the window, renamed in the given slot of this cycle.
-  HOT void accept(int slot) {
-    const int64_t id = window_.tail() - 1;
-    queues_.accept(id, slot);
-    if (!window_[id].unresolved)
-      resolve(id);
+  HOT void accept(InFlight &entry, UopKind kind, int slot) {
+    queues_.accept(entry, kind, slot);
+    if (!entry.unresolved)
+      resolve(entry);
   }
 
-  // After renaming.
-  HOT void admit() {
-    queues_.admit([this](int64_t id) HOT { release(id, now_ + config_.dispatch_delay); });
+  // After renaming. Says whether any uop entered a queue.
+  HOT bool admit(Cycle now) {
+    return queues_.admit([&](InFlight &entry)
+                             HOT { release(entry, now + config_.dispatch_delay); });
   }
 
   // Ends a wait for something other than an input.
-  HOT void release(int64_t id, Cycle from) {
-    InFlight &entry = window_[id];
+  HOT void release(InFlight &entry, Cycle from) {
     entry.ready = std::max(entry.ready, from);
     if (--entry.unresolved == 0)
-      resolve(id);
+      resolve(entry);
   }
 
   void pause(Cycle until) {
     for (Cycle &free_from : free_from_)
       free_from = std::max(free_from, until);
-    all_free_from_ = std::max(all_free_from_, until);
+    held_ports_ = ~0u;
   }
 
   HOT void tick(Cycle now) {
     now_ = now;
     queues_.start_cycle(now);
     steering_.start_cycle();
-    written_[now] = starved_ = 0;
-    refused_ = std::exchange(refused_next_, 0);
-    uint32_t free = ~0u;
-    for (int port = 0; now < all_free_from_ && port < kMaxPorts; ++port) {
-      if (free_from_[port] > now)
-        free &= ~(1u << port);
-    }
-    size_t picks = 0;
-    std::array<int64_t, kMaxPorts> picked;
-    Candidate *kept = candidates_.data();
-    for (Candidate *next = kept, *const end = next + candidate_count_; next != end; ++next) {
-      Candidate &candidate = *next;
-      const bool can_start =
-          candidate.ready <= now && candidate.ports & free && !(candidate.unit & ~free);
-      if (can_start && pick(candidate, free))
-        picked[picks++] = candidate.id;
-      else
-        *kept++ = candidate;
-    }
-    candidate_count_ = kept - candidates_.data();
-    for (size_t i = 0; i < picks; ++i)
-      dispatch(window_[picked[i]], now);
+    buses_.start_cycle(now);
+    wake(now);
+    uint32_t free = free_ports(now);
+    for (uint32_t rest = ready_pools_; rest; rest &= rest - 1)
+      serve(__builtin_ctz(rest), free, now);
   }
 
-private:
-  struct Candidate {
-    int64_t id;
-    Cycle ready;
-    uint32_t ports, unit;
-    int32_t refusals;
-  };
+  // Whether nothing can happen until a pending uop is ready or a queue's entry is freed.
+  bool is_idle() const { return !ready_pools_ && !queues_.holds_a_group(); }
 
-  HOT bool pick(Candidate &candidate, uint32_t &free) {
-    InFlight &entry = window_[candidate.id];
-    const Uop &uop = *entry.uop;
-    uint32_t ports = candidate.ports & free;
-    const bool takes_bus = ports & bus_ports_ && uop.write_back;
-    if (takes_bus && !(ports = with_free_bus(candidate, entry, ports)))
+  // In place of `tick`, if it is idle. Refuses a cycle in which one of those two things happens.
+  bool sleep_through(Cycle now) {
+    if (pending_[now] != InFlight::kEnd || queues_.frees_any(now))
       return false;
-    entry.port = steering_.least_loaded(ports);
-    free &= ~(1u << entry.port | candidate.unit);
-    if (takes_bus) {
-      int late = 0;
-      while (late < kHorizon / 2 && written_[now_ + uop.write_back + late] >> entry.port & 1)
-        ++late;
-      written_[now_ + uop.write_back + late] |= 1u << entry.port;
-      entry.extra_latency += late;
-    }
-    if (uop.unit_write)
-      written_[now_ + uop.unit_write] |= uop.unit;
+    now_ = now;
+    buses_.start_cycle(now);
     return true;
   }
 
-  // A slow uop that has started keeps a quick one from ending in the same cycle. Once that has lost
-  // its patience, no younger uop may book the bus ahead. One from another port yields
-  // at once or, if `yields_late`, in the cycle after a second refusal.
-  HOT uint32_t with_free_bus(Candidate &candidate, const InFlight &entry, uint32_t ports) {
-    const Uop &uop = *entry.uop;
-    if (uop.unit_write && uop.unit & refused_)
-      return 0;
-    if (uop.write_back > 1)
-      ports &= ~starved_;
-    const uint32_t open = ports & ~(written_[now_ + uop.write_back] & blocking_ports_);
-    if (!open) {
-      const SchedulerConfig &limits = config_.schedulers[entry.scheduler];
-      if (!limits.yields_late)
-        refused_ |= ports;
-      else if (candidate.refusals)
-        refused_next_ |= ports;
-      if (candidate.refusals++ >= limits.patience)
-        starved_ |= ports;
+private:
+  // From waiting to pending.
+  HOT void resolve(InFlight &entry) {
+    if (entry.ports)
+      make_pending(entry);
+    else
+      resolve_without_port(entry);
+  }
+
+  // The calendar wraps round, so a uop that is far from ready may come up early.
+  HOT void make_pending(InFlight &entry) {
+    entry.next_pending = std::exchange(pending_[std::max(entry.ready, now_ + 1)], entry.tag);
+  }
+
+  // From pending to ready.
+  HOT void wake(Cycle now) {
+    uint32_t ready_pools = ready_pools_;
+    for (int32_t tag = std::exchange(pending_[now], InFlight::kEnd); tag != InFlight::kEnd;) {
+      InFlight &entry = window_[tag];
+      const int32_t next = entry.next_pending;
+      if (entry.ready > now) {
+        make_pending(entry);
+      } else {
+        const int pool = pools_.of(entry.ports);
+        ready_[pool].insert(tag);
+        ready_pools |= 1u << pool;
+      }
+      tag = next;
     }
-    return open;
+    ready_pools_ = ready_pools;
+  }
+
+  HOT uint32_t free_ports(Cycle now) {
+    for (uint32_t rest = held_ports_; rest; rest &= rest - 1) {
+      const int port = __builtin_ctz(rest);
+      held_ports_ ^= uint32_t{free_from_[port] <= now} << port;
+    }
+    return ~held_ports_;
+  }
+
+  // Dispatches a pool's ready uops, oldest first, until its ports are taken.
+  HOT void serve(int pool, uint32_t &free, Cycle now) {
+    ReadySet &ready = ready_[pool];
+    ready.from_oldest(window_.head(), [&](unsigned tag) HOT {
+      InFlight &entry = window_[tag];
+      if (entry.ports & free && take_port(entry, free, now)) {
+        ready.erase(tag);
+        dispatch(entry, now);
+      }
+      return pools_.ports(pool) & free;
+    });
+    ready_pools_ ^= uint32_t{ready.empty()} << pool;
+  }
+
+  HOT bool take_port(InFlight &entry, uint32_t &free, Cycle now) {
+    const Uop &uop = *entry.uop;
+    if (uop.unit && !uop.unit_write && uop.unit & ~free)
+      return false;
+    uint32_t ports = entry.ports & free;
+    const bool takes_bus = buses_.matter_to(uop, ports);
+    if (takes_bus && !(ports = buses_.open_to(entry, ports, now)))
+      return false;
+    const int port = entry.port = steering_.least_loaded(ports);
+    free &= ~(1u << port);
+    if (takes_bus)
+      entry.extra_latency += buses_.book(port, now + uop.write_back);
+    if (uop.unit && uop.unit_write)
+      buses_.book_unit(uop.unit, now + uop.unit_write);
+    else
+      free &= ~uop.unit;
+    return true;
   }
 
   HOT void dispatch(InFlight &entry, Cycle now) {
     const Uop &uop = *entry.uop;
-    if (penalises_ && entry.scheduler >= 0 && uop.latency == 1 && queues_.is_full(entry.scheduler))
-      entry.extra_latency += config_.schedulers[entry.scheduler].full_penalty;
-    if (const int occupancy = uop.occupancy + entry.extra_occupancy; occupancy > 1) {
+    if (penalises_ && entry.queue >= 0 && queues_.is_full(entry.queue) && uop.latency == 1)
+      entry.extra_latency += config_.schedulers[entry.queue].full_penalty;
+    if (const int occupancy = uop.occupancy + entry.splits_line; occupancy > 1) {
       const int held = uop.unit && !uop.unit_write ? __builtin_ctz(uop.unit) : entry.port;
       free_from_[held] = now + occupancy;
-      all_free_from_ = std::max(all_free_from_, free_from_[held]);
+      held_ports_ |= 1u << held;
     }
-    start(entry, now);
+    start(entry, now, now);
   }
 
-  HOT void start(InFlight &entry, Cycle when) {
-    window_.start(entry, when, [this](int64_t id) HOT { resolve(id); });
-    if (entry.scheduler >= 0)
-      queues_.leave(entry, when, now_, [this](int64_t id) { release(id, 0); });
-    if (entry.ends_load)
-      queues_.finish_load(entry.completed, now_);
+  HOT void start(InFlight &entry, Cycle when, Cycle now) {
+    window_.start(entry, when, [this](InFlight &consumer) HOT { resolve(consumer); });
+    if (entry.queue >= 0)
+      queues_.leave(entry, when, now, [this](InFlight &next) { release(next, 0); });
+    queues_.finish_load(entry, now);
     // The penalty runs to the next dispatch, so it includes the way back to the scheduler.
-    if (entry.redirects) {
+    if (entry.redirects)
       front_end_.resume(when + config_.mispredict_penalty - config_.dispatch_delay - 1);
-    }
   }
 
-  HOT void resolve(int64_t id) {
-    InFlight &entry = window_[id];
-    if (entry.ports)
-      add_candidate(id, entry);
-    else
-      resolve_without_port(id, entry);
-  }
-
-  [[gnu::noinline]] void resolve_without_port(int64_t id, InFlight &entry) {
+  [[gnu::noinline]] void resolve_without_port(InFlight &entry) {
     if (entry.uop->kind == kRetry) {
-      const InFlight &before = window_[id - 1];
-      entry.repeated = entry.ready - entry.grace > before.dispatched;
-      entry.ports = entry.repeated ? entry.retry_ports : 0;
+      const InFlight &before = window_[entry.tag - 1];
+      const Retry &terms = retry(entry);
+      entry.repeated = entry.ready - terms.grace > before.dispatched();
+      entry.ports = entry.repeated ? terms.ports : 0;
       if (entry.repeated)
-        entry.ready = std::max(entry.ready, before.dispatched + entry.pause);
+        entry.ready = std::max(entry.ready, before.dispatched() + terms.pause);
       else // A split or a miss still costs its time.
-        entry.ready = before.dispatched + (before.uop->kind == kLoad) * before.extra_latency;
+        entry.ready = before.uop->kind == kLoad ? before.results_from : before.dispatched();
     }
     if (entry.ports)
-      add_candidate(id, entry);
+      make_pending(entry);
     else
-      start(entry, entry.ready);
+      start(entry, entry.ready, now_);
   }
 
-  HOT void add_candidate(int64_t id, const InFlight &entry) {
-    Candidate *const first = candidates_.data(), *place = first + candidate_count_++;
-    for (; place != first && place[-1].id > id; --place)
-      *place = place[-1];
-    Candidate &candidate = *place;
-    candidate.id = id;
-    candidate.ready = entry.ready;
-    candidate.ports = entry.ports;
-    candidate.unit = entry.uop->unit_write ? 0 : entry.uop->unit;
-    candidate.refusals = 0;
-  }
-
-  const Config &config_;
+  const Config config_;
   Window &window_;
   FrontEnd &front_end_;
   Steering steering_;
   Queues queues_;
-  std::vector<Candidate> candidates_; // oldest first
-  size_t candidate_count_ = 0;
+  ResultBuses buses_;
+  const Pools pools_;
+  Calendar<int32_t> pending_;   // the tag at the head of each cycle's list
+  std::vector<ReadySet> ready_; // for each pool
+  uint32_t ready_pools_ = 0;    // those whose set is not empty
+  std::vector<Retry> retries_;
   std::array<Cycle, kMaxPorts> free_from_{};
-  Calendar<uint32_t> written_; // the ports whose result bus is booked
-  uint32_t bus_ports_ = 0, blocking_ports_ = 0, refused_ = 0, refused_next_ = 0, starved_ = 0;
+  uint32_t held_ports_ = 0; // those whose `free_from_` may lie ahead
   bool penalises_ = false;
-  Cycle now_ = 0, all_free_from_ = 0;
+  Cycle now_ = -1; // the last cycle that has begun
 };

@@ -5,59 +5,80 @@
 #include <array>
 #include <climits>
 
-#include "../common/records.hpp"
+#include "routes.hpp"
 
 class Steering {
 public:
-  void start_cycle() {
-    waiting_before_ = waiting_;
+  explicit Steering(const Config &config) {
+    for (int port = 0; port < kMaxPorts; ++port)
+      rank_[port] = kMaxPorts - 1 - port;
+    rank_before_[PortList::kNoPort] = INT_MAX;
+    for (int index = 0; index < config.scheduler_count; ++index) {
+      if (const uint32_t ports = config.schedulers[index].ports)
+        ports_ = std::max(ports_, kMaxPorts - __builtin_clz(ports));
+    }
+  }
+
+  HOT void start_cycle() {
+    constexpr int kBlock = 8; // A fixed length is copied without a call.
+    for (int first = 0; first < kMaxPorts && first < ports_; first += kBlock)
+      std::copy_n(&rank_[first], kBlock, &rank_before_[first]);
     sent_ = {};
   }
 
-  void add_waiting(uint32_t ports, int change) {
-    for (; ports; ports &= ports - 1)
-      waiting_[__builtin_ctz(ports)] += change;
+  void add_waiting_at(int port, int change) { rank_[port] += change * kMaxPorts; }
+
+  // To each of at least one port.
+  HOT void add_waiting(uint32_t ports, int change) {
+    do
+      add_waiting_at(__builtin_ctz(ports), change);
+    while (ports &= ports - 1);
   }
 
   int fewest_waiting(uint32_t ports) const {
     int least = INT_MAX;
     for (; ports; ports &= ports - 1)
-      least = std::min<int>(least, waiting_[__builtin_ctz(ports)]);
-    return least;
+      least = std::min(least, rank_[__builtin_ctz(ports)]);
+    return waiting(least);
   }
 
-  int least_loaded(uint32_t ports) const {
-    int best = __builtin_ctz(ports);
-    for (ports &= ports - 1; ports; ports &= ports - 1) {
-      const int port = __builtin_ctz(ports);
-      if (waiting_before_[port] <= waiting_before_[best])
-        best = port;
-    }
-    return best;
+  HOT int least_loaded(uint32_t ports) const {
+    if (!(ports & (ports - 1)))
+      return __builtin_ctz(ports);
+    int least = INT_MAX;
+    for (; ports; ports &= ports - 1)
+      least = std::min(least, rank_before_[__builtin_ctz(ports)]);
+    return port(least);
   }
 
   // Intel's rule, as Abel and Reineke measured it: even slots get the port with the fewest uops
-  // waiting, and odd slots the runner-up unless it has three more. Address ports take turns.
-  HOT int by_slot(const Uop &uop, uint32_t ports, int slot) {
-    if (uop.kind == kLoad || uop.kind == kStoreAddress) {
-      const uint32_t later = ports & (~1u << last_address_port_);
-      return last_address_port_ = __builtin_ctz(later ? later : ports);
-    }
-    const int best = least_loaded(ports);
-    const uint32_t others = ports & ~(1u << best);
-    if (slot % 2 == 0 || !others)
-      return best;
-    const int second = least_loaded(others);
-    return waiting_before_[second] >= waiting_before_[best] + 3 ? best : second;
+  // waiting, and odd slots the runner-up unless it has three more.
+  HOT int by_slot(const PortList &ports, int slot) const {
+    int best = INT_MAX, second = INT_MAX;
+    const auto consider = [&](int port) HOT {
+      second = std::min(second, std::max(best, rank_before_[port]));
+      best = std::min(best, rank_before_[port]);
+    };
+    for (const int port : ports.listed)
+      consider(port);
+    for (uint32_t rest = ports.unlisted; rest; rest &= rest - 1)
+      consider(__builtin_ctz(rest));
+    return port((slot & (waiting(second) < waiting(best) + 3)) ? second : best);
+  }
+
+  // Address ports take turns.
+  HOT int next_address_port(uint32_t ports) {
+    const uint32_t later = ports & (~1u << last_address_port_);
+    return last_address_port_ = __builtin_ctz(later ? later : ports);
   }
 
   // AMD's rule for integers: the port that got the fewest in this cycle. Of equals, one that is not
   // `full`, and then, for a uop with more than two to choose from, the one unused for longest.
   HOT int in_turn(const Uop &uop, uint32_t full) {
     constexpr int64_t kLongAgo = 255;
-    const bool takes_turns = uop.choices > 2;
+    const int64_t memory = uop.choices > 2 ? kLongAgo : 0;
     const int chosen = send_to_least(uop.ports, [&](int port) {
-      const int unused = takes_turns ? std::min(turn_ - last_turn_[port], kLongAgo) : 0;
+      const int unused = std::min(turn_ - last_turn_[port], memory);
       return (2 * sent_[port] + (full >> port & 1) + 1) * (kLongAgo + 1) - unused;
     });
     last_turn_[chosen] = ++turn_;
@@ -67,30 +88,36 @@ public:
   // For vectors: the same count, in halves, to which `imbalance` waiting uops add one.
   HOT int by_balance(uint32_t ports, int imbalance) {
     return send_to_least(ports, [&](int port) {
-      return 2 * sent_[port] + (imbalance ? 2 * waiting_before_[port] / imbalance : 0);
+      return 2 * sent_[port] + (imbalance ? 2 * waiting(rank_before_[port]) / imbalance : 0);
     });
   }
 
 private:
+  // A port's rank is its waiting uops and its number in one, so that the least rank names the port
+  // with the fewest, and of equals the last.
+  static int waiting(unsigned rank) { return rank / kMaxPorts; }
+  static int port(unsigned rank) { return ~rank % kMaxPorts; }
+
   // No probe finds a pattern in how the last ties are broken, so chance breaks them.
   template <typename Load> HOT int send_to_least(uint32_t ports, Load load) {
     constexpr int kNoiseBits = 6;
     uint64_t noise = random_ = random_ * 6364136223846793005 + 1442695040888963407;
-    int best = 0, least = INT_MAX;
+    int64_t least = INT64_MAX;
     for (; ports; ports &= ports - 1, noise <<= kNoiseBits) {
       const int port = __builtin_ctz(ports);
-      const int score = load(port) << kNoiseBits | noise >> (64 - kNoiseBits);
-      best = score < least ? port : best;
-      least = std::min(score, least);
+      const int64_t score = int64_t{load(port)} << kNoiseBits | noise >> (64 - kNoiseBits);
+      least = std::min(least, score * kMaxPorts + port);
     }
+    const int best = least & (kMaxPorts - 1);
     ++sent_[best];
     return best;
   }
 
-  std::array<int16_t, kMaxPorts> waiting_{}, waiting_before_{};
+  std::array<int, kMaxPorts> rank_{};
+  std::array<int, kMaxPorts + 1> rank_before_{}; // as the cycle began
   std::array<int16_t, kMaxPorts> sent_{};
   std::array<int64_t, kMaxPorts> last_turn_{};
   int64_t turn_ = 0;
-  int last_address_port_ = 0;
+  int ports_ = 0, last_address_port_ = 0;
   uint64_t random_ = 1;
 };

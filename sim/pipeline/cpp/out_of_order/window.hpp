@@ -2,13 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
-#include "../common/records.hpp"
 #include "../common/ring.hpp"
-#include "../common/stream.hpp"
+#include "code.hpp"
 
 constexpr int64_t kNobody = -1;
 constexpr Cycle kNotYet = INT64_MAX;
+
+// The low bits of a uop's number. No window is a quarter as long as their range.
+using Tag = uint16_t;
 
 // A renamed register: ready `latency` cycles after its producer is dispatched.
 struct Value {
@@ -16,80 +19,100 @@ struct Value {
   int32_t latency = 0;
 };
 
-struct InFlight {
-  // One link of a producer's list of consumers, stored in the consumer.
-  struct Wait {
-    int64_t next;
-    int32_t delay;
-  };
+// One line of the host's cache.
+struct alignas(64) InFlight {
+  // Both are so early that they delay no consumer, which saves testing for them.
+  static constexpr Cycle kUnstarted = INT64_MIN / 2, kLongAgo = INT64_MIN / 4;
+  static constexpr int32_t kEnd = -1; // of a list
 
-  const Uop *uop;
-  Cycle issued, ready, dispatched, completed;
-  int64_t position, turn, first_waiter;
-  uint32_t ports, steered_to, retry_ports;
-  int32_t scheduler, port, unresolved, wait_count, extra_latency, extra_occupancy;
-  // Of a retry: the attempt before it succeeds if it is at most `grace` earlier than this could be,
-  // and if not, is followed no sooner than `pause` later.
-  int32_t grace, pause;
-  bool measured, redirects, ends_turn, ends_load, repeated;
-  Wait waits[kMaxOperands];
+  bool started() const { return results_from != kUnstarted; }
+  Cycle dispatched() const { return results_from - extra_latency; }
+
+  const StaticUop *uop;
+  Cycle ready;
+  Cycle results_from; // its dispatch plus `extra_latency`
+  Cycle completed;
+  int32_t first_waiter, next_pending;
+  int16_t queue, port;
+  uint32_t ports;
+  int32_t extra_latency;
+  int16_t refusals; // by a result bus
+  bool redirects, ends_turn, repeated, splits_line, counts_as_waiting, ends_load;
+  int16_t unresolved; // how many things it waits for whose time is not yet known
+  Tag tag;
 };
 
 class Window : public Ring<InFlight> {
 public:
-  using Ring::Ring;
+  // What only timelines and profiles ask about a uop. `number` counts instructions from the start.
+  struct Origin {
+    int64_t number;
+    Cycle issued;
+  };
 
-  HOT InFlight &add(const Uop &uop, const Execution &execution, Cycle now, int delay) {
+  Window(int64_t at_least, bool keeps_origins)
+      : Ring(at_least), links_(capacity() * kMaxOperands),
+        origins_(keeps_origins ? capacity() : 0) {
+    retired_.results_from = InFlight::kLongAgo;
+  }
+
+  HOT InFlight &add(const StaticUop &uop, Origin origin, Cycle ready) {
+    const int64_t id = tail();
+    if (!origins_.empty())
+      origins_[place(id)] = origin;
     InFlight &entry = push();
     entry.uop = &uop;
-    entry.issued = now;
-    entry.ready = now + delay;
-    entry.dispatched = entry.completed = kNotYet;
-    entry.position = execution.position;
-    entry.turn = execution.turn;
-    entry.first_waiter = kNobody;
+    entry.ready = ready;
+    entry.results_from = InFlight::kUnstarted;
+    entry.completed = kNotYet;
+    entry.first_waiter = entry.next_pending = InFlight::kEnd;
+    entry.queue = entry.port = -1;
     entry.ports = uop.ports;
-    entry.steered_to = entry.retry_ports = 0;
-    entry.scheduler = entry.port = -1;
-    entry.unresolved = entry.wait_count = entry.extra_latency = 0;
-    entry.extra_occupancy = 0;
-    entry.measured = execution.measured;
-    entry.redirects = entry.ends_turn = entry.repeated = false;
-    entry.ends_load = uop.kind == kLoad;
+    entry.extra_latency = entry.refusals = entry.unresolved = 0;
+    entry.redirects = entry.ends_turn = entry.repeated = entry.splits_line = false;
+    entry.counts_as_waiting = entry.ends_load = false;
+    entry.tag = id;
     return entry;
   }
 
-  bool is_waiting(int64_t id) { return id >= head() && (*this)[id].dispatched == kNotYet; }
+  const Origin &origin(int64_t id) const { return origins_[place(id)]; }
+  bool is_waiting(int64_t id) { return id >= head() && !(*this)[id].started(); }
 
-  // Makes the newest uop wait for `value`, which it reads `slack` cycles after its dispatch.
-  void depend(Value value, int slack = 0) {
-    if (value.producer < head())
-      return;
-    InFlight &producer = (*this)[value.producer];
-    InFlight &consumer = (*this)[tail() - 1];
+  // Makes a uop wait for `value`, which it reads `slack` cycles after its dispatch. The host cannot
+  // predict whether the producer has started, so both cases are done, and one has no effect: the
+  // list of a producer that has started is never read again.
+  HOT void depend(InFlight &consumer, Value value, int slack = 0) {
+    InFlight *producer = &(*this)[value.producer];
+    producer = value.producer < head() ? &retired_ : producer;
     const int delay = value.latency - slack;
-    if (producer.dispatched != kNotYet) {
-      consumer.ready =
-          std::max(consumer.ready, producer.dispatched + producer.extra_latency + delay);
-      return;
-    }
-    consumer.waits[consumer.wait_count] = {producer.first_waiter, delay};
-    producer.first_waiter = (tail() - 1) * kMaxOperands + consumer.wait_count++;
-    ++consumer.unresolved;
+    const int32_t link = consumer.unresolved * capacity() + place(consumer.tag);
+    consumer.ready = std::max(consumer.ready, producer->results_from + delay);
+    consumer.unresolved += !producer->started();
+    links_[link] = {producer->first_waiter, delay};
+    producer->first_waiter = link;
   }
 
   // Starts a uop, and calls `resolved` for each consumer whose inputs are now all timed.
   template <typename Callback> HOT void start(InFlight &producer, Cycle when, Callback resolved) {
-    producer.dispatched = when;
-    producer.completed = when + producer.uop->latency + producer.extra_latency;
-    for (int64_t link = producer.first_waiter; link != kNobody;) {
-      const int64_t id = link / kMaxOperands;
-      InFlight &consumer = (*this)[id];
-      const InFlight::Wait wait = consumer.waits[link % kMaxOperands];
-      consumer.ready = std::max(consumer.ready, when + producer.extra_latency + wait.delay);
+    const Cycle results_from = producer.results_from = when + producer.extra_latency;
+    producer.completed = results_from + producer.uop->latency;
+    for (int32_t link = producer.first_waiter; link != InFlight::kEnd;) {
+      InFlight &consumer = (*this)[link];
+      const Link wait = links_[link];
+      consumer.ready = std::max(consumer.ready, results_from + wait.delay);
       if (--consumer.unresolved == 0)
-        resolved(id);
+        resolved(consumer);
       link = wait.next;
     }
   }
+
+private:
+  // Of a producer's list of consumers. A link's index, modulo the capacity, is its consumer's.
+  struct Link {
+    int32_t next, delay;
+  };
+
+  std::vector<Link> links_;
+  std::vector<Origin> origins_;
+  InFlight retired_{}; // stands for every producer that has left
 };
