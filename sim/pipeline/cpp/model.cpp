@@ -15,20 +15,19 @@ int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRo
   std::vector<TimelineRow> timeline;
   const Code code(*config, *job);
   Window window(kUopsPerSlot * config->reorder_buffer, capacity || profile);
-  FrontEnd front_end(*config, *job, code, *counters);
+  const Path path(*config, *job, code, window.capacity() + FrontEnd::reach(*config), *counters);
+  FrontEnd front_end(*config, code, path);
   Scheduler scheduler(*config, code, window, front_end);
-  Memory memory(*config, *job);
-  Retirer retirer(*config, *job, window, *counters, capacity ? &timeline : nullptr);
-  Renamer renamer(*config, *job, code, front_end, window, scheduler, memory, retirer, *counters);
+  StoreBuffer stores(*config, *job);
+  Retirer retirer(*config, *job, path, window, *counters, capacity ? &timeline : nullptr);
+  Renamer renamer(*config, *job, code, front_end, window, scheduler, stores, retirer, *counters);
   std::optional<Profiler> profiler;
   if (profile)
-    profiler.emplace(*config, *job, window, *profile);
+    profiler.emplace(*config, *job, path, window, *profile);
 
-  for (int64_t count = 0; count < job->untimed; ++count)
-    renamer.skip(front_end.skip());
   for (Cycle now = 0, stuck_at = kStuck; !retirer.finished(); ++now) {
     const int64_t oldest = window.head();
-    memory.tick(oldest, [&](int64_t load) {
+    stores.tick(oldest, [&](int64_t load) {
       scheduler.release(window[load],
                         now + config->failed_forward_after_commit - config->load_latency);
     });
@@ -49,7 +48,7 @@ int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRo
 
     // If every stage waits for a later cycle, the clock goes straight there. A profile charges
     // each cycle, and so sees them all.
-    if (renamed || admitted || !scheduler.is_idle() || memory.can_commit(window.head()) ||
+    if (renamed || admitted || !scheduler.is_idle() || stores.can_commit(window.head()) ||
         front_end.progress() != fetch_before || profiler)
       continue;
     const Cycle due =

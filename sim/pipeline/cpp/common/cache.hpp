@@ -1,7 +1,7 @@
 // A set-associative cache with least-recently-used replacement.
 #pragma once
 
-#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "divisor.hpp"
@@ -10,35 +10,34 @@
 class Cache {
 public:
   explicit Cache(const CacheConfig &config)
-      : config_(config), line_bytes_(config.line_bytes), sets_(config.sets),
-        tags_(size_t(config.sets) * config.ways, kEmpty) {}
+      : ways_(config.ways), line_bytes_(config.line_bytes), sets_(config.sets),
+        tags_(size_t(config.sets) * (config.ways + 1), kEmpty) {}
 
   uint64_t line_of(uint64_t address) const { return line_bytes_.quotient(address); }
 
   // Whether the line was present; afterwards it is. A window of the uop cache takes several ways
-  // and is lost with any one of them.
-  bool touch(uint64_t line, int ways = 1) {
-    const auto set = tags_.begin() + sets_.remainder(line) * config_.ways;
-    if (ways == 1 && *set == line * 64)
+  // and is lost with any one of them, so a set lists only what it holds whole, the latest first.
+  HOT bool touch(uint64_t line, int ways = 1) {
+    const uint64_t tag = line * kMostWays + ways - 1;
+    uint64_t *place = &tags_[sets_.remainder(line) * (ways_ + 1)];
+    if (*place == tag)
       return true;
-    bool hit = true;
-    for (int part = 0; part < ways; ++part) {
-      const uint64_t tag = line * 64 + part;
-      // The tag goes to the front, and each way before its old place moves back by one.
-      uint64_t moving = tag;
-      for (int way = 0; way < config_.ways; ++way) {
-        std::swap(moving, set[way]);
-        if (moving == tag)
-          break;
+    // The tag goes to the front, and each one before its old place moves back.
+    int room = ways_ - ways;
+    for (uint64_t moving = std::exchange(*place, tag); moving != tag; std::swap(moving, *place)) {
+      ++place;
+      if ((room -= moving % kMostWays + 1) < 0) {
+        *place = kEmpty;
+        return false;
       }
-      hit &= moving == tag;
     }
-    return hit;
+    return true;
   }
 
 private:
-  static constexpr uint64_t kEmpty = ~uint64_t{0};
-  const CacheConfig config_;
+  static constexpr uint64_t kMostWays = 64;
+  static constexpr uint64_t kEmpty = ~uint64_t{0}; // ends a set, as a line too large to stay
+  const int ways_;
   const Divisor line_bytes_, sets_;
   std::vector<uint64_t> tags_;
 };

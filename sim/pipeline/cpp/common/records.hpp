@@ -1,13 +1,13 @@
 // What Python hands to the model and gets back.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 // Runs for every uop or cycle, where the call would cost a tenth of the time.
 #define HOT __attribute__((always_inline))
 
 using Cycle = int64_t;
+constexpr Cycle kNotYet = INT64_MAX;
 
 constexpr int kMaxPorts = 32;
 constexpr int kMaxOperands = 8;
@@ -101,14 +101,6 @@ struct Job {
   const uint64_t *addresses;
   int64_t instruction_count, length, warm_turns, measured_turns;
   int64_t untimed; // instructions at the start that only train the caches and the predictor
-
-  // Instructions are numbered from the start of the first turn.
-  int64_t measured_before(int64_t number) const {
-    return std::clamp<int64_t>(number - warm_turns * length, 0, measured_turns * length);
-  }
-  bool measures(int64_t number) const {
-    return measured_before(number + 1) > measured_before(number);
-  }
 };
 
 // Totals over the measured turns.

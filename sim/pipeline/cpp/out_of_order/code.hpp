@@ -8,6 +8,7 @@
 #include "../common/records.hpp"
 #include "resources.hpp"
 #include "routes.hpp"
+#include "step.hpp"
 
 // Operand lists are padded with these two registers, so that most uops have the same shape and the
 // host has fewer branches to predict. No real register has so low a number.
@@ -18,8 +19,9 @@ constexpr int kPaddedOperands = 2;
 struct StaticUop : Uop {
   Resources resources;
   Route route;
-  bool last;       // of its instruction
-  int vector_slot; // 1 if it starts a slot and is a vector uop
+  uint16_t concerns; // which facts of a step it carries
+  bool last;         // of its instruction
+  int vector_slot;   // 1 if it starts a slot and is a vector uop
 };
 
 struct StaticInstruction : Instruction {
@@ -27,7 +29,7 @@ struct StaticInstruction : Instruction {
   uint64_t window, line;            // of the uop cache and the instruction cache
   uint64_t first_block, last_block; // that the predecoder fetches
   int32_t index, accesses;
-  bool issues_alone;
+  bool issues_alone, stores_first;
 };
 
 class Code {
@@ -50,13 +52,14 @@ public:
 private:
   void add(const Instruction &instruction) {
     const uint64_t address = instruction.address;
+    const Uop *uops = job_.uops + instruction.first_uop;
     instructions_.push_back(
         {instruction, uops_.data() + uops_.size(), address / config_.uop_cache.line_bytes,
          address / config_.l1i.line_bytes, address / config_.fetch_bytes,
          (address + instruction.length - 1) / config_.fetch_bytes, int32_t(instructions_.size()),
          (instruction.load_bytes > 0) + (instruction.store_bytes > 0),
-         config_.microcode_issues_alone && instruction.decoded_slots > config_.microcode_above});
-    const Uop *uops = job_.uops + instruction.first_uop;
+         config_.microcode_issues_alone && instruction.decoded_slots > config_.microcode_above,
+         uops[0].kind == kStoreAddress});
     for (int k = 0; k < instruction.uop_count; ++k)
       add(uops[k], instruction, k + 1 == instruction.uop_count);
     // A copy is followed by the uop that runs if it is not eliminated.
@@ -65,8 +68,9 @@ private:
   }
 
   void add(const Uop &shared, const Instruction &instruction, bool last) {
+    const uint16_t concerns = Step::kMeasured | (last ? Step::kEndsPhase | Step::kMispredicted : 0);
     StaticUop &uop = uops_.emplace_back(StaticUop{shared, Resources::of(shared),
-                                                  Route::of(config_, shared.ports), last,
+                                                  Route::of(config_, shared.ports), concerns, last,
                                                   shared.starts_slot && shared.vector});
     const auto name = [&](Operand *operands, int count, int padding) {
       for (int k = 0; k < count; ++k) {

@@ -2,24 +2,22 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
 
-#include "../common/cache.hpp"
-#include "../common/predictor.hpp"
-#include "../common/ring.hpp"
-#include "code.hpp"
+#include "path.hpp"
 
-// Instructions are numbered from the start of the run. Those from `taken_` to `decoded_` are in the
-// uop queue, and those from there to `fetched_` wait for the decoders.
+// Its queues are stretches of the path. The steps from `taken_` to `decoded_` are in the uop queue,
+// and those from there to `fetched_` wait for the decoders.
 class FrontEnd {
 public:
-  FrontEnd(const Config &config, const Job &job, const Code &code, Counters &counters)
-      : config_(config), job_(job), instructions_(code.instructions()), counters_(counters),
-        predictor_(config.history, config.return_stack, config.long_history),
-        uop_cache_(config.uop_cache), l1i_(config.l1i),
-        most_queued_(power_of_two_from(2 * config.queue + 2)),
-        path_(most_queued_ + config.predecode_queue + 1), next_(&instructions_[job.sequence[0]]) {}
+  FrontEnd(const Config &config, const Code &code, const Path &path)
+      : config_(config), instructions_(code.instructions()), most_queued_(most_queued(config)),
+        taken_(path.begin()), decoded_(taken_), fetched_(taken_) {}
+
+  // How many steps it can hold or look at.
+  static int64_t reach(const Config &config) {
+    return most_queued(config) + config.predecode_queue + 1;
+  }
 
   HOT void tick(Cycle now) {
     if (now < microcode_until_)
@@ -37,29 +35,19 @@ public:
   }
 
   // If a tick leaves this as it was, so will every tick until `next_due` or the renamer moves.
-  auto progress() const { return std::tuple(fetched_, decoded_, window_, block_); }
+  auto progress() const { return std::tuple(fetched_, decoded_, block_); }
 
   Cycle next_due(Cycle now) const {
-    const auto ahead = [&](Cycle when) { return when > now ? when : kNever; };
+    const auto ahead = [&](Cycle when) { return when > now ? when : kNotYet; };
     return std::min(ahead(microcode_until_), ahead(fetch_from_));
   }
 
-  // Passes one instruction in no time, leaving its mark on the caches and the predictor.
-  HOT const StaticInstruction &skip() {
-    const StaticInstruction &instruction = *next_;
-    in_uop_cache(0);
-    fetch(0);
-    if (instruction.line != line_)
-      l1i_.touch(line_ = instruction.line);
-    fetch_from_ = 0;
-    taken_ = decoded_ = fetched_;
-    return instruction;
+  bool empty() const { return taken_ == decoded_; }
+  const Step *front() const { return taken_; }
+  const StaticInstruction &instruction(const Step *step) const {
+    return instructions_[step->index];
   }
 
-  bool empty() const { return taken_ == decoded_; }
-  const StaticInstruction &front() { return *path_[taken_]; }
-  int64_t front_number() const { return taken_; }
-  bool front_is_mispredicted() const { return taken_ == mispredicted_; }
   void pop(const StaticInstruction &front) {
     queued_slots_ -= front.decoded_slots;
     ++taken_;
@@ -70,12 +58,16 @@ public:
 
   // Whether the queue is empty for want of what follows a mispredicted branch.
   bool recovering(Cycle now) const {
-    return decoded_ == fetched_ && (fetch_from_ == kNever || now <= resumed_at_);
+    return decoded_ == fetched_ && (fetch_from_ == kNotYet || now <= resumed_at_);
   }
 
 private:
   static constexpr uint64_t kNone = ~uint64_t{0};
-  static constexpr Cycle kNever = std::numeric_limits<Cycle>::max();
+
+  // Instructions, some of which take no slot.
+  static int64_t most_queued(const Config &config) {
+    return power_of_two_from(2 * config.queue + 2);
+  }
 
   bool has_room(const Instruction &instruction) const {
     return (queued_slots_ + instruction.decoded_slots <= config_.queue &&
@@ -83,52 +75,26 @@ private:
            empty();
   }
 
+  // Of the next step. The switch to the decoders is paid for once.
   HOT bool in_uop_cache(Cycle now) {
-    if (next_->window != window_)
-      enter_window(now);
-    return cached_;
-  }
-
-  // Looks each window up once, as fetch enters it. Once the decoders have taken over, only a
-  // branch leads back to the uop cache.
-  [[gnu::noinline]] void enter_window(Cycle now) {
-    window_ = next_->window;
-    const bool hit = next_->window_lines && uop_cache_.touch(window_, next_->window_lines);
-    if (cached_ && !hit)
+    if (fetched_->has(Step::kLeavesCache) && switched_at_ != fetched_) {
+      switched_at_ = fetched_;
       fetch_from_ = now + config_.uop_cache.miss_penalty;
-    cached_ = hit && (cached_ || after_branch_);
-    after_branch_ = false;
+    }
+    return fetched_->has(Step::kCached);
   }
 
-  // Takes the next instruction, and says whether fetch continues somewhere else.
-  HOT bool fetch(Cycle now) {
-    const StaticInstruction &instruction = *next_;
-    path_[fetched_++] = &instruction;
-    if (++position_ == job_.length) {
-      position_ = 0;
-      if (instruction.branch == kNoBranch) { // A bare list of instructions loops without one.
-        after_branch_ = true;
-        window_ = kNone;
-      }
-    }
-    next_ = &instructions_[job_.sequence[position_]];
-    return instruction.branch != kNoBranch && follow(instruction, now);
-  }
-
-  [[gnu::noinline]] bool follow(const Instruction &branch, Cycle now) {
-    const uint64_t target = next_->address;
-    after_branch_ = true;
-    if (!predictor_.foresees(branch, target)) {
-      mispredicted_ = fetched_ - 1;
-      counters_.mispredictions += job_.measures(mispredicted_);
-      fetch_from_ = kNever;
-    } else if (branch.branch == kReturn && config_.return_penalty) {
-      fetch_from_ = now + 1 + config_.return_penalty;
-    }
-    if (target == branch.address + branch.length)
+  // Takes the next step, and says whether fetch continues somewhere else.
+  HOT bool fetch(const Instruction &instruction, Cycle now) {
+    const Step &step = *fetched_++;
+    if (!step.has(Step::kMispredicted | Step::kTaken) && instruction.branch != kReturn)
       return false;
-    window_ = block_ = kNone;
-    return true;
+    if (step.has(Step::kMispredicted))
+      fetch_from_ = kNotYet;
+    else if (instruction.branch == kReturn && config_.return_penalty)
+      fetch_from_ = now + 1 + config_.return_penalty;
+    block_ = step.has(Step::kTaken) ? kNone : block_;
+    return step.has(Step::kTaken);
   }
 
   HOT void enqueue(int slots, Cycle now) {
@@ -140,16 +106,16 @@ private:
 
   HOT void read_uop_cache(Cycle now) {
     int slots = 0, taken = 0;
-    const uint64_t first_window = window_;
+    const uint64_t first_window = instruction(fetched_).window;
     while (now >= fetch_from_ && now >= microcode_until_ && taken < config_.taken_branches) {
-      const StaticInstruction &next = *next_;
+      const StaticInstruction &next = instruction(fetched_);
       if (slots + next.decoded_slots > config_.uop_cache_width && slots)
         return;
       if (config_.one_window_a_cycle && next.window != first_window)
         return;
       if (!has_room(next) || !in_uop_cache(now))
         return;
-      taken += fetch(now);
+      taken += fetch(next, now);
       enqueue(next.decoded_slots, now);
       slots += next.decoded_slots;
     }
@@ -160,71 +126,58 @@ private:
     if (now < fetch_from_ ||
         fetched_ - decoded_ + config_.predecode_width > config_.predecode_queue)
       return;
-    if (block_ < next_->first_block || block_ > next_->last_block)
-      block_ = next_->first_block;
+    if (const StaticInstruction &next = instruction(fetched_);
+        block_ < next.first_block || block_ > next.last_block)
+      block_ = next.first_block;
     for (int count = 0; count < config_.predecode_width && now >= fetch_from_; ++count) {
-      const StaticInstruction &next = *next_;
+      const Step &step = *fetched_;
+      const StaticInstruction &next = instruction(&step);
       if (next.last_block > block_)
         break;
       if (in_uop_cache(now))
         return;
-      const bool taken = fetch(now);
-      if (next.line != line_)
-        enter_line(next.line, now);
+      const bool taken = fetch(next, now);
+      if (step.has(Step::kEntersLine))
+        enter_line(step, now);
       if (taken)
         return;
     }
-    block_ += next_->last_block > block_;
+    block_ += instruction(fetched_).last_block > block_;
   }
 
-  // A prefetcher asks for a line as fetch enters the one before it.
-  void enter_line(uint64_t line, Cycle now) {
-    if (!l1i_.touch(line)) {
-      const bool prefetched = config_.prefetches_next_line && line == line_ + 1;
-      const Cycle arrives = (prefetched ? line_entered_ : now) + config_.l1i.miss_penalty;
-      counters_.l1i_misses += job_.measures(fetched_ - 1);
-      if (arrives >= now)
-        fetch_from_ = std::max(fetch_from_, arrives + 1);
-    }
-    line_ = line;
+  void enter_line(Step step, Cycle now) {
+    const Cycle asked = step.has(Step::kLinePrefetched) ? line_entered_ : now;
+    const Cycle arrives = asked + config_.l1i.miss_penalty;
+    if (step.has(Step::kLineMisses) && arrives >= now)
+      fetch_from_ = std::max(fetch_from_, arrives + 1);
     line_entered_ = now;
   }
 
   HOT void decode(Cycle now) {
-    const int64_t first = decoded_;
     for (int slots = 0, decoders = 0; decoded_ != fetched_ && now >= microcode_until_;) {
-      const Instruction &instruction = *path_[decoded_];
-      const int wanted = instruction.decoded_slots;
+      const Instruction &next = instruction(decoded_);
+      const int wanted = next.decoded_slots;
       if ((slots >= config_.decode_width || decoders == config_.decoders) && wanted)
-        break;
+        return;
       if (wanted > 1 && config_.one_complex_decoder && decoders)
-        break;
-      if (instruction.shuns_last_decoder && decoders && decoders + 1 == config_.decoders)
-        break;
-      if (!has_room(instruction))
-        break;
+        return;
+      if (next.shuns_last_decoder && decoders && decoders + 1 == config_.decoders)
+        return;
+      if (!has_room(next))
+        return;
       slots += wanted;
       decoders += wanted > 0;
       enqueue(wanted, now);
-      if (instruction.branch != kNoBranch)
-        break;
+      if (next.branch != kNoBranch)
+        return;
     }
-    counters_.decoded_instructions += job_.measured_before(decoded_) - job_.measured_before(first);
   }
 
   const Config config_;
-  const Job job_;
   const StaticInstruction *const instructions_;
-  Counters &counters_;
-  Predictor predictor_;
-  Cache uop_cache_, l1i_;
-  const int64_t most_queued_;            // instructions, some of which take no slot
-  Ring<const StaticInstruction *> path_; // by number
-  const StaticInstruction *next_;
-  int64_t position_ = 0; // of `next_` in the trace
-  int64_t taken_ = 0, decoded_ = 0, fetched_ = 0, mispredicted_ = -1;
+  const int64_t most_queued_;
+  const Step *taken_, *decoded_, *fetched_, *switched_at_ = nullptr;
   int queued_slots_ = 0;
   Cycle fetch_from_ = 0, microcode_until_ = 0, resumed_at_ = -1, line_entered_ = 0;
-  uint64_t window_ = kNone, block_ = kNone, line_ = kNone;
-  bool cached_ = false, after_branch_ = false;
+  uint64_t block_ = kNone;
 };

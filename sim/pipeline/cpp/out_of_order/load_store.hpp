@@ -5,48 +5,37 @@
 #include <utility>
 
 #include "alias_predictor.hpp"
-#include "memory.hpp"
 #include "scheduler.hpp"
+#include "store_buffer.hpp"
 
-// One execution of an instruction's load or store.
-struct MemoryAccess {
+// One execution of an instruction's load.
+struct Load {
   const StaticInstruction &instruction;
-  uint64_t address;
+  Step step;
   int64_t version; // tells apart the values that the address registers have had
   Window::Origin origin;
-  bool measured;
 };
 
 class LoadStoreUnit {
 public:
   LoadStoreUnit(const Config &config, const Job &job, Window &window, Scheduler &scheduler,
-                Memory &memory, Counters &counters)
-      : config_(config), window_(window), scheduler_(scheduler), memory_(memory),
+                StoreBuffer &stores, Counters &counters)
+      : config_(config), window_(window), scheduler_(scheduler), stores_(stores),
         counters_(counters), predictor_(config, job) {
     attempt_.kind = kRetry;
-  }
-
-  // The store's address is the newest uop.
-  HOT void store(const MemoryAccess &access) {
-    memory_.add_store(access.instruction, access.address, access.version, window_.tail() - 1);
-    if (!memory_.hits(access.address, access.instruction.store_bytes))
-      counters_.l1d_misses += access.measured;
+    attempt_.concerns = Step::kMeasured;
   }
 
   // The load is the newest uop. Its value, `loaded`, may come from a later attempt, or a register.
-  HOT void load(InFlight &entry, const MemoryAccess &access, Value &loaded) {
-    const int bytes = access.instruction.load_bytes;
-    const Store *store = memory_.conflict(access.address, bytes);
-    if (!memory_.hits(access.address, bytes)) {
-      entry.extra_latency = config_.l1d.miss_penalty;
-      counters_.l1d_misses += access.measured;
-    }
-    const int split = memory_.splits_line(access.address, bytes) ? config_.split_load_penalty : 0;
-    entry.extra_latency += split;
+  HOT void load(InFlight &entry, const Load &access, Value &loaded) {
+    const Store *store = stores_.overlapped_by(access.step);
+    const int split = access.step.has(Step::kLoadSplits) ? config_.split_load_penalty : 0;
+    entry.extra_latency =
+        split + (access.step.has(Step::kLoadMisses) ? config_.l1d.miss_penalty : 0);
     entry.splits_line = split > 0;
     if (access.instruction.address_shape && is_renamed(access, store)) {
       loaded = store->data;
-      counters_.renamed_loads += access.measured;
+      counters_.renamed_loads += access.step.has(Step::kMeasured);
       return;
     }
     if (config_.cautious_runs)
@@ -83,22 +72,22 @@ private:
     uint64_t store;
   };
 
-  HOT bool is_renamed(const MemoryAccess &access, const Store *store) {
+  HOT bool is_renamed(const Load &access, const Store *store) {
     const StaticInstruction &load = access.instruction;
     const bool fits = store && store->instruction->address_shape &&
-                      store->address == access.address && load.load_bytes <= store->bytes &&
-                      memory_.stores_so_far() - store->number <= config_.renamed_stores;
+                      access.step.has(Step::kLoadAtStore) &&
+                      access.step.stores_back <= config_.renamed_stores;
     if (fits && load.address_shape == store->instruction->address_shape &&
         load.address_shape != kNoRegisters && access.version == store->address_version)
       return true;
     if (!config_.predicted_forwards)
       return false;
-    const bool learnable = fits && store->instruction != &load && memory_.is_latest(*store);
+    const bool learnable = fits && store->instruction != &load && stores_.is_latest(*store);
     return predictor_.foresees(load.index, learnable ? store->instruction : nullptr);
   }
 
   // A uop for the load's next attempt, which is only made if it would have had to wait.
-  HOT InFlight &attempt(const Uop &uop, const MemoryAccess &access, Value &loaded, int grace = 0,
+  HOT InFlight &attempt(const Uop &uop, const Load &access, Value &loaded, int grace = 0,
                         int pause = 0) {
     InFlight &previous = window_[window_.tail() - 1];
     InFlight &next =
@@ -111,7 +100,7 @@ private:
     return next;
   }
 
-  HOT void wait_for_addresses(const Uop &uop, const MemoryAccess &access, const Store *overlapped,
+  HOT void wait_for_addresses(const Uop &uop, const Load &access, const Store *overlapped,
                               Value &loaded) {
     const size_t load = access.instruction.index;
     AliasPredictor::Caution &caution = predictor_.caution(load);
@@ -127,7 +116,7 @@ private:
       InFlight &next = known ? attempt(uop, access, loaded, std::max(penalty - known, 0), penalty)
                              : attempt(uop, access, loaded);
       int room = kMaxOperands - 1;
-      memory_.from_newest([&](const Store &store) {
+      stores_.from_newest([&](const Store &store) {
         if (caution.stores & bit(store)) {
           room -= window_.is_waiting(store.address_uop);
           window_.depend(next, {store.address_uop, penalty});
@@ -142,25 +131,25 @@ private:
 
   uint64_t bit(const Store &store) const { return uint64_t{1} << store.instruction->index % 64; }
 
-  HOT void forward(const Uop &uop, const MemoryAccess &access, const Store &store, int split,
+  HOT void forward(const Uop &uop, const Load &access, const Store &store, int split,
                    Value &loaded) {
     const int grace = config_.timely_forward_gain;
     InFlight &next = attempt(uop, access, loaded, grace, config_.retry_delay);
     int latency = config_.failed_forward_latency;
-    if (store.covers(access.address, access.instruction.load_bytes)) {
+    if (access.step.has(Step::kLoadCovered)) {
       latency = uop.vector     ? config_.vector_forward_latency
                 : store.vector ? config_.vector_to_integer_latency
                                : config_.forward_latency;
-      counters_.forwarded_loads += access.measured;
+      counters_.forwarded_loads += access.step.has(Step::kMeasured);
     } else {
       if (config_.failed_forward_interval)
         window_.depend(next, last_failure_, uop.latency);
       if (config_.failed_forward_after_commit) {
-        memory_.block(loaded.producer, store);
+        stores_.block(loaded.producer, store);
         ++next.unresolved;
       }
       last_failure_ = {loaded.producer, config_.failed_forward_interval};
-      counters_.failed_forwards += access.measured;
+      counters_.failed_forwards += access.step.has(Step::kMeasured);
     }
     window_.depend(next, {store.address_uop, config_.store_address_delay + grace});
     window_.depend(next, {store.data_uop, latency + split}, uop.latency);
@@ -170,7 +159,7 @@ private:
   const Config config_;
   Window &window_;
   Scheduler &scheduler_;
-  Memory &memory_;
+  StoreBuffer &stores_;
   Counters &counters_;
   AliasPredictor predictor_;
   std::deque<Suspect> suspects_;

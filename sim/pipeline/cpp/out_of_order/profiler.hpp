@@ -6,13 +6,13 @@
 
 class Profiler {
 public:
-  Profiler(const Config &config, const Job &job, Window &window, Profile &profile)
-      : config_(config), job_(job), window_(window), profile_(profile) {}
+  Profiler(const Config &config, const Job &job, const Path &path, Window &window, Profile &profile)
+      : config_(config), job_(job), path_(path), window_(window), profile_(profile) {}
 
   // The uops that retire in a cycle share it. If none does, it goes to the oldest instruction, or
   // to the mispredicted branch that emptied the window.
   [[gnu::noinline]] void after_retiring(int64_t oldest, Cycle now) {
-    measuring_ = turns_ >= job_.warm_turns;
+    measuring_ = warm_;
     const int64_t retired = window_.head() - oldest;
     if (measuring_ && !retired && window_.empty() && mispredicted_) {
       ++mispredicted_->cycles;
@@ -23,17 +23,17 @@ public:
     for (int64_t id = oldest; id < window_.head(); ++id) {
       const InFlight &entry = window_[id];
       const Window::Origin &origin = window_.origin(id);
-      const uint32_t index = profile_.sequence[origin.number % job_.length];
+      const uint32_t index = profile_.sequence[path_.number(origin.step) % job_.length];
       Charge &charge = profile_.charges[index];
       if (measuring_) {
         charge.cycles += waited_ + 1.0 / retired;
         charge.holding += waited_ + (id == oldest);
         waited_ = 0;
       }
-      if (job_.measures(origin.number))
+      if (entry.has(Step::kMeasured))
         record(entry, origin, index, now);
-      mispredicted_ = entry.redirects ? &charge : nullptr;
-      turns_ += entry.ends_turn;
+      mispredicted_ = entry.has(Step::kMispredicted) ? &charge : nullptr;
+      warm_ |= entry.has(Step::kEndsPhase);
     }
   }
 
@@ -54,7 +54,7 @@ private:
       charge.input_wait += entry.ready - origin.issued - config_.dispatch_delay;
       charge.port_wait += entry.dispatched() - entry.ready;
     }
-    const int64_t position = job_.measured_before(origin.number);
+    const int64_t position = path_.number(origin.step) - job_.warm_turns * job_.length;
     // A fused branch has neither a port nor a slot, and still gets its row.
     if (!entry.ports && !entry.uop->starts_slot && position == shown_)
       return;
@@ -67,9 +67,10 @@ private:
 
   const Config &config_;
   const Job &job_;
+  const Path &path_;
   Window &window_;
   Profile &profile_;
   Charge *mispredicted_ = nullptr;
-  int64_t turns_ = 0, waited_ = 0, shown_ = -1;
-  bool measuring_ = false;
+  int64_t waited_ = 0, shown_ = -1;
+  bool warm_ = false, measuring_ = false;
 };

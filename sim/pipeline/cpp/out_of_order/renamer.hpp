@@ -14,20 +14,12 @@
 class Renamer {
 public:
   Renamer(const Config &config, const Job &job, const Code &code, FrontEnd &front_end,
-          Window &window, Scheduler &scheduler, Memory &memory, Retirer &retirer,
+          Window &window, Scheduler &scheduler, StoreBuffer &stores, Retirer &retirer,
           Counters &counters)
-      : config_(config), job_(job), stack_sync_(code.stack_sync()), front_end_(front_end),
-        window_(window), scheduler_(scheduler), memory_(memory), retirer_(retirer),
-        counters_(counters), load_store_(config, job, window, scheduler, memory, counters),
-        registers_(config.register_count), addresses_(job.addresses), turn_end_(job.length - 1) {}
-
-  // Passes one instruction of the first turn in no time, leaving its mark on the data cache.
-  HOT void skip(const Instruction &instruction) {
-    if (instruction.load_bytes)
-      memory_.hits(*addresses_++, instruction.load_bytes);
-    if (instruction.store_bytes)
-      memory_.hits(*addresses_++, instruction.store_bytes);
-  }
+      : config_(config), stack_sync_(code.stack_sync()), front_end_(front_end), window_(window),
+        scheduler_(scheduler), stores_(stores), retirer_(retirer), counters_(counters),
+        load_store_(config, job, window, scheduler, stores, counters),
+        registers_(config.register_count) {}
 
   // Says whether anything changed. If not, nothing will until `next_due` or another stage moves.
   HOT bool tick(Cycle now) {
@@ -45,7 +37,7 @@ public:
       return false;
     const int64_t first = window_.tail();
     while (!front_end_.empty()) {
-      const StaticInstruction &instruction = front_end_.front();
+      const StaticInstruction &instruction = front_end_.instruction(front_end_.front());
       if (instruction.issues_alone) {
         if (config_.microcode_needs_a_slot && !microcode_seen_) {
           microcode_seen_ = slots_ < config_.rename_width;
@@ -77,14 +69,14 @@ public:
       return kSchedulerFull;
     if (front_end_.empty())
       return front_end_.recovering(now_) ? kMisprediction : kFrontEnd;
-    const StaticInstruction &instruction = front_end_.front();
+    const StaticInstruction &instruction = front_end_.instruction(front_end_.front());
     const bool syncs = stack_moved_ && instruction.reads_stack_pointer;
     const StaticUop &uop = syncs ? stack_sync_ : as_run(instruction.uops[next_uop_]);
     if (vector_slots_ + uop.vector_slot > config_.vector_rename_width)
       return kVectorWidth;
     if (exceeds_quota(uop))
       return kKindWidth;
-    if (uop.kind == kStoreAddress && !memory_.can_store())
+    if (uop.kind == kStoreAddress && !stores_.has_room())
       return kStoreBufferFull;
     if (!scheduler_.queues().has_room(uop.route))
       return kSchedulerFull;
@@ -124,7 +116,7 @@ private:
   [[gnu::noinline]] bool sync_stack(const StaticInstruction &instruction) {
     if (!issue<kCompute>(stack_sync_, instruction))
       return false;
-    counters_.stack_syncs += measured_;
+    counters_.stack_syncs += front_end_.front()->has(Step::kMeasured);
     stack_moved_ = false;
     return true;
   }
@@ -133,18 +125,7 @@ private:
     stack_moved_ = (stack_moved_ | instruction.moves_stack) & ~instruction.writes_stack_pointer;
     if (instruction.x87_pops)
       move_x87_top(instruction.x87_pops);
-    addresses_ += instruction.accesses;
-    if (front_end_.front_number() == turn_end_)
-      start_turn();
     front_end_.pop(instruction);
-  }
-
-  void start_turn() {
-    const bool was_measured = std::exchange(measured_, job_.measures(turn_end_ + 1));
-    if (measured_ && !was_measured)
-      retirer_.start_measuring();
-    addresses_ = job_.addresses;
-    turn_end_ += job_.length;
   }
 
   // x87's registers are a ring, named from its top.
@@ -185,7 +166,7 @@ private:
       return false;
     if (vector_slots_ + uop.vector_slot > config_.vector_rename_width)
       return false;
-    if (exceeds_quota(uop) || (kind == kStoreAddress && !memory_.can_store()))
+    if (exceeds_quota(uop) || (kind == kStoreAddress && !stores_.has_room()))
       return false;
     if (!scheduler_.queues().has_room(uop.route))
       return false;
@@ -205,17 +186,13 @@ private:
     const bool addresses = kKind == kLoad || kKind == kStoreAddress;
     const int64_t version = addresses ? address_version(uop, instruction) : 0;
     const int64_t id = window_.tail();
-    const Window::Origin origin{front_end_.front_number(), now_};
+    const Window::Origin origin{front_end_.front(), now_};
     InFlight &entry = window_.add(uop, origin, now_ + config_.dispatch_delay);
-    if (front_end_.front_is_mispredicted())
-      entry.redirects = uop.last;
-    if (origin.number == turn_end_)
-      entry.ends_turn = uop.last;
     if (kKind == kCopy) {
       renamed(uop.results[0]) = renamed(uop.sources[0]);
       if (config_.move_slots)
         aliases_.copy(uop.sources[0].reg, uop.results[0].reg, uop.vector);
-      counters_.eliminated_moves += measured_;
+      counters_.eliminated_moves += front_end_.front()->has(Step::kMeasured);
     } else if (kKind == kExchange) {
       std::swap(renamed(uop.results[0]), renamed(uop.results[1]));
     } else {
@@ -223,13 +200,12 @@ private:
     }
     scheduler_.accept(entry, kKind, std::max(slots_ - 1, 0));
     if (kKind == kLoad) {
-      load_store_.load(entry, {instruction, addresses_[0], version, origin, measured_},
+      load_store_.load(entry, {instruction, *origin.step, version, origin},
                        renamed(uop.results[0]));
     } else if (kKind == kStoreAddress) {
-      const uint64_t address = addresses_[instruction.accesses - 1];
-      load_store_.store({instruction, address, version, origin, measured_});
+      stores_.add(instruction, *origin.step, version, id);
     } else if (kKind == kStoreData) {
-      Store &store = memory_.newest_store();
+      Store &store = stores_.newest();
       store.data_uop = id;
       store.data = renamed(uop.sources[0]);
       store.vector = uop.vector;
@@ -260,21 +236,18 @@ private:
   }
 
   const Config config_;
-  const Job &job_;
   const StaticUop &stack_sync_;
   FrontEnd &front_end_;
   Window &window_;
   Scheduler &scheduler_;
-  Memory &memory_;
+  StoreBuffer &stores_;
   Retirer &retirer_;
   Counters &counters_;
   Aliases aliases_{config_};
   LoadStoreUnit load_store_;
   std::vector<Value> registers_;
-  const uint64_t *addresses_; // those of the instruction at the front of the queue
-  int64_t turn_end_;          // the number of this turn's last instruction
   Cycle now_ = 0, restart_at_ = 0;
   int slots_ = 0, vector_slots_ = 0, next_uop_ = 0;
   uint64_t quota_ = 0;
-  bool measured_ = false, stack_moved_ = false, held_up_ = false, microcode_seen_ = false;
+  bool stack_moved_ = false, held_up_ = false, microcode_seen_ = false;
 };

@@ -1,24 +1,22 @@
 // Retires finished uops in order, and so frees what they held.
 #pragma once
 
-#include <array>
+#include <utility>
 #include <vector>
 
 #include "../common/profile.hpp"
+#include "path.hpp"
 #include "window.hpp"
 
 class Retirer {
 public:
-  Retirer(const Config &config, const Job &job, Window &window, Counters &counters,
-          std::vector<TimelineRow> *timeline)
-      : job_(job), window_(window), counters_(counters), timeline_(timeline),
+  Retirer(const Config &config, const Job &job, const Path &path, Window &window,
+          Counters &counters, std::vector<TimelineRow> *timeline)
+      : job_(job), path_(path), window_(window), counters_(counters), timeline_(timeline),
         width_(config.retire_width), free_(Resources::of(config)), free_loads_(config.load_buffer) {
   }
 
   bool finished() const { return finished_; }
-
-  // Uops are counted from the next to be renamed.
-  void start_measuring() { first_measured_ = window_.tail(); }
 
   HOT bool has_room(const StaticUop &uop, UopKind kind) const {
     return free_.covers(uop.resources) && (kind != kLoad || free_loads_);
@@ -50,48 +48,41 @@ public:
         return;
       free_ += uop.resources;
       free_loads_ += uop.kind == kLoad;
-      if (window_.head() >= first_measured_) {
+      if (entry.has(Step::kMeasured)) {
         counters_.slots += uop.starts_slot;
-        ++port_uops_[entry.port + 1];
+        counters_.port_uops[entry.port & (kMaxPorts - 1)] += entry.port >= 0;
+        if (timeline_)
+          record(entry, now);
       }
-      if (timeline_)
-        record(entry, now);
       window_.pop();
-      if (entry.ends_turn && end_turn(now))
+      if (entry.has(Step::kEndsPhase) && end_phase(now))
         return;
     }
   }
 
 private:
-  // Says whether it was the last.
-  bool end_turn(Cycle now) {
-    if (++turns_ == job_.warm_turns)
-      warm_at_ = now;
-    finished_ = turns_ == job_.warm_turns + job_.measured_turns;
-    if (finished_) {
-      counters_.cycles = now - warm_at_;
-      std::copy_n(&port_uops_[1], kMaxPorts, counters_.port_uops);
-    }
+  // Says whether the run is over.
+  bool end_phase(Cycle now) {
+    finished_ = std::exchange(warm_, true);
+    counters_.cycles += finished_ ? now : -now;
     return finished_;
   }
 
   void record(const InFlight &entry, Cycle now) {
-    const auto [number, issued] = window_.origin(window_.head());
-    const int64_t position = number - job_.warm_turns * job_.length;
-    if (0 <= position && position < job_.length && (entry.ports || entry.uop->starts_slot))
+    const auto [step, issued] = window_.origin(window_.head());
+    const int64_t position = path_.number(step) - job_.warm_turns * job_.length;
+    if (position < job_.length && (entry.ports || entry.uop->starts_slot))
       timeline_->push_back(
           {position, entry.port, issued, entry.dispatched(), entry.completed, now});
   }
 
   const Job &job_;
+  const Path &path_;
   Window &window_;
   Counters &counters_;
   std::vector<TimelineRow> *timeline_;
   const int width_;
   Resources free_;
   int free_loads_;
-  int64_t turns_ = 0, first_measured_ = INT64_MAX;
-  std::array<int64_t, kMaxPorts + 1> port_uops_{}; // first, those without a port
-  Cycle warm_at_ = 0;
-  bool finished_ = false;
+  bool warm_ = false, finished_ = false;
 };

@@ -185,7 +185,7 @@ private:
       queues_.leave(entry, when, now, [this](InFlight &next) { release(next, 0); });
     queues_.finish_load(entry, now);
     // The penalty runs to the next dispatch, so it includes the way back to the scheduler.
-    if (entry.redirects)
+    if (entry.has(Step::kMispredicted))
       front_end_.resume(when + config_.mispredict_penalty - config_.dispatch_delay - 1);
   }
 

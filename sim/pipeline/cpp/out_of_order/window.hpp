@@ -6,9 +6,9 @@
 
 #include "../common/ring.hpp"
 #include "code.hpp"
+#include "step.hpp"
 
 constexpr int64_t kNobody = -1;
-constexpr Cycle kNotYet = INT64_MAX;
 
 // The low bits of a uop's number. No window is a quarter as long as their range.
 using Tag = uint16_t;
@@ -26,6 +26,7 @@ struct alignas(64) InFlight {
   static constexpr int32_t kEnd = -1; // of a list
 
   bool started() const { return results_from != kUnstarted; }
+  bool has(Step::Fact fact) const { return facts & fact; }
   Cycle dispatched() const { return results_from - extra_latency; }
 
   const StaticUop *uop;
@@ -37,16 +38,17 @@ struct alignas(64) InFlight {
   uint32_t ports;
   int32_t extra_latency;
   int16_t refusals; // by a result bus
-  bool redirects, ends_turn, repeated, splits_line, counts_as_waiting, ends_load;
+  uint16_t facts;   // of its step, as far as they concern this uop
+  bool repeated, splits_line, counts_as_waiting, ends_load;
   int16_t unresolved; // how many things it waits for whose time is not yet known
   Tag tag;
 };
 
 class Window : public Ring<InFlight> {
 public:
-  // What only timelines and profiles ask about a uop. `number` counts instructions from the start.
+  // What only timelines and profiles ask about a uop.
   struct Origin {
-    int64_t number;
+    const Step *step;
     Cycle issued;
   };
 
@@ -69,7 +71,8 @@ public:
     entry.queue = entry.port = -1;
     entry.ports = uop.ports;
     entry.extra_latency = entry.refusals = entry.unresolved = 0;
-    entry.redirects = entry.ends_turn = entry.repeated = entry.splits_line = false;
+    entry.facts = origin.step->facts & uop.concerns;
+    entry.repeated = entry.splits_line = false;
     entry.counts_as_waiting = entry.ends_load = false;
     entry.tag = id;
     return entry;
