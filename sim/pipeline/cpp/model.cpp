@@ -1,4 +1,4 @@
-// The two clocks. The out-of-order clock runs each stage once a cycle, last stage first.
+// Runs a job on either kind of core.
 #include "model.hpp"
 
 #include <algorithm>
@@ -6,56 +6,13 @@
 #include <vector>
 
 #include "in_order/profiler.hpp"
-#include "out_of_order/profiler.hpp"
+#include "out_of_order/core.hpp"
 
 int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRow *rows,
             int64_t capacity, Profile *profile) {
-  constexpr Cycle kStuck = 1'000'000;
-  constexpr int kUopsPerSlot = 4;
   std::vector<TimelineRow> timeline;
-  const Code code(*config, *job);
-  Window window(kUopsPerSlot * config->reorder_buffer, capacity || profile);
-  const Path path(*config, *job, code, window.capacity() + FrontEnd::reach(*config), *counters);
-  FrontEnd front_end(*config, code, path);
-  Scheduler scheduler(*config, code, window, front_end);
-  StoreBuffer stores(*config, *job);
-  Retirer retirer(*config, *job, path, window, *counters, capacity ? &timeline : nullptr);
-  Renamer renamer(*config, *job, code, front_end, window, scheduler, stores, retirer, *counters);
-  std::optional<Profiler> profiler;
-  if (profile)
-    profiler.emplace(*config, *job, path, window, *profile);
-
-  for (Cycle now = 0, stuck_at = kStuck; !retirer.finished(); ++now) {
-    const int64_t oldest = window.head();
-    stores.tick(oldest, [&](int64_t load) {
-      scheduler.release(window[load],
-                        now + config->failed_forward_after_commit - config->load_latency);
-    });
-    retirer.tick(now);
-    if (profiler)
-      profiler->after_retiring(oldest, now);
-    scheduler.tick(now);
-    const bool renamed = renamer.tick(now);
-    const bool admitted = scheduler.admit(now);
-    if (profiler)
-      profiler->after_renaming(renamer);
-    const auto fetch_before = front_end.progress();
-    front_end.tick(now);
-    if (window.head() != oldest)
-      stuck_at = now + kStuck;
-    if (now > stuck_at)
-      return -1;
-
-    // If every stage waits for a later cycle, the clock goes straight there. A profile charges
-    // each cycle, and so sees them all.
-    if (renamed || admitted || !scheduler.is_idle() || stores.can_commit(window.head()) ||
-        front_end.progress() != fetch_before || profiler)
-      continue;
-    const Cycle due =
-        std::min({retirer.next_due(), renamer.next_due(), front_end.next_due(now), stuck_at});
-    while (now + 1 < due && scheduler.sleep_through(now + 1))
-      ++now;
-  }
+  if (!OutOfOrderCore(*config, *job, *counters, capacity ? &timeline : nullptr, profile).run())
+    return -1;
   const int64_t count = std::min<int64_t>(capacity, timeline.size());
   std::copy_n(timeline.begin(), count, rows);
   return count;

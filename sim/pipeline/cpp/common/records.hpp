@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <iterator>
 
 // Runs for every uop or cycle, where the call would cost a tenth of the time.
 #define HOT __attribute__((always_inline))
@@ -108,6 +110,16 @@ struct Counters {
   int64_t cycles, slots, mispredictions, l1d_misses, l1i_misses, decoded_instructions;
   int64_t eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs;
   int64_t port_uops[kMaxPorts];
+
+  // Adds what has been counted since `earlier`, so many more times.
+  void repeat_since(const Counters &earlier, int64_t times) {
+    int64_t counts[sizeof(Counters) / sizeof(int64_t)], before[sizeof counts / sizeof *counts];
+    std::memcpy(counts, this, sizeof counts);
+    std::memcpy(before, &earlier, sizeof before);
+    for (size_t k = 0; k < std::size(counts); ++k)
+      counts[k] += (counts[k] - before[k]) * times;
+    std::memcpy(this, counts, sizeof counts);
+  }
 };
 
 struct TimelineRow {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "../common/records.hpp"
+#include "snapshot.hpp"
 
 class Aliases {
 public:
@@ -35,6 +35,13 @@ public:
       names_[slot] = 0;
       std::replace(slot_of_.begin(), slot_of_.end(), slot, kNoSlot);
     }
+  }
+
+  void describe(Snapshot &state) const {
+    for (const int slot : slot_of_)
+      state.add(slot);
+    for (const int names : names_)
+      state.add(names);
   }
 
 private:

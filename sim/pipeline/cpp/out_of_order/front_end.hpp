@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "path.hpp"
+#include "snapshot.hpp"
 
 // Its queues are stretches of the path. The steps from `taken_` to `decoded_` are in the uop queue,
 // and those from there to `fetched_` wait for the decoders.
@@ -59,6 +60,23 @@ public:
   // Whether the queue is empty for want of what follows a mispredicted branch.
   bool recovering(Cycle now) const {
     return decoded_ == fetched_ && (fetch_from_ == kNotYet || now <= resumed_at_);
+  }
+
+  // How many steps it has read, from the front of the queue on.
+  int64_t looked_at() const { return fetched_ - taken_ + 1; }
+
+  // To a place where those steps are the same.
+  void skip(int64_t steps) {
+    switched_at_ = switched_at_ == fetched_ ? fetched_ + steps : nullptr;
+    taken_ += steps;
+    decoded_ += steps;
+    fetched_ += steps;
+  }
+
+  void describe(Snapshot &state) const {
+    state.add(decoded_ - taken_, fetched_ - taken_, switched_at_ == fetched_, queued_slots_, block_,
+              state.deadline(fetch_from_), state.deadline(microcode_until_),
+              state.deadline(line_entered_ + config_.l1i.miss_penalty));
   }
 
 private:

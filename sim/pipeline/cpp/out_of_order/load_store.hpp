@@ -65,6 +65,12 @@ public:
     return found;
   }
 
+  // A snapshot leaves out the alias predictor, and all else that only these two mechanisms read.
+  static bool can_describe(const Config &config) {
+    return !config.renamed_stores && !config.cautious_runs;
+  }
+  void describe(Snapshot &state) const { last_failure_.describe(state); }
+
 private:
   struct Suspect {
     int64_t attempt;

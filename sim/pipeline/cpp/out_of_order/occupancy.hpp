@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "calendar.hpp"
+#include "snapshot.hpp"
 
 class Occupancy {
 public:
@@ -52,6 +53,14 @@ public:
 
   bool frees_any(Cycle now) {
     return std::any_of(&freed_[now][0], &freed_[now][count_] + 1, [](int n) { return n; });
+  }
+
+  void describe(Snapshot &state) {
+    for (int queue = 0; queue <= count_; ++queue) {
+      state.add(room_[queue]);
+      for (int ahead = 1; ahead < kHorizon; ++ahead)
+        state.add(freed_[state.now() + ahead][queue]);
+    }
   }
 
 private:

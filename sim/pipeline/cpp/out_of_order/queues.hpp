@@ -98,6 +98,20 @@ public:
   HOT void start_cycle(Cycle now) { occupancy_.start_cycle(now); }
   bool frees_any(Cycle now) { return occupancy_.frees_any(now); }
 
+  void describe(Snapshot &state) {
+    occupancy_.describe(state);
+    for (const std::deque<InFlight *> &room : outside_) {
+      state.add(room.size());
+      for (const InFlight *entry : room)
+        state.add(state.tag(entry->tag));
+    }
+    state.add(line_.size(), group_.end() - group_.begin());
+    for (int64_t place = line_.head(); place < line_.tail(); ++place)
+      state.add(state.tag(line_[place]->tag));
+    for (const InFlight *entry : group_)
+      state.add(state.tag(entry->tag));
+  }
+
 private:
   bool can_join(int queue) const {
     return occupancy_.room(queue) + config_.schedulers[queue].waiting_room > 0;

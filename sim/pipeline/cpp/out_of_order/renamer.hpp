@@ -87,6 +87,17 @@ public:
     return kFrontEnd; // microcode issues alone
   }
 
+  // Whether a taken branch or the end of a turn has passed since this was last asked.
+  bool may_have_looped() { return std::exchange(passed_, 0) & (Step::kTaken | Step::kEndsTurn); }
+
+  void describe(Snapshot &state) const {
+    state.add(next_uop_, stack_moved_, microcode_seen_, state.deadline(restart_at_));
+    for (const Value &value : registers_)
+      value.describe(state);
+    aliases_.describe(state);
+    load_store_.describe(state);
+  }
+
 private:
   static constexpr int kMostAttempts = 3; // of a load
 
@@ -125,6 +136,7 @@ private:
     stack_moved_ = (stack_moved_ | instruction.moves_stack) & ~instruction.writes_stack_pointer;
     if (instruction.x87_pops)
       move_x87_top(instruction.x87_pops);
+    passed_ |= front_end_.front()->facts;
     front_end_.pop(instruction);
   }
 
@@ -248,6 +260,7 @@ private:
   std::vector<Value> registers_;
   Cycle now_ = 0, restart_at_ = 0;
   int slots_ = 0, vector_slots_ = 0, next_uop_ = 0;
+  int passed_ = 0; // the facts of recent steps
   uint64_t quota_ = 0;
   bool stack_moved_ = false, held_up_ = false, microcode_seen_ = false;
 };

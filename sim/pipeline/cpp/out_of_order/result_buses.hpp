@@ -59,6 +59,12 @@ public:
 
   void book_unit(uint32_t unit, Cycle when) { written_[when] |= unit; }
 
+  void describe(Snapshot &state) {
+    state.add(refused_next_);
+    for (int ahead = 1; modelled_ports_ && ahead < kHorizon; ++ahead)
+      state.add(written_[state.now() + ahead]);
+  }
+
 private:
   const Config &config_;
   Calendar<uint32_t> written_; // the ports whose bus is booked

@@ -60,6 +60,12 @@ public:
     }
   }
 
+  // For cycles that the clock did not count.
+  void add_cycles(Cycle cycles) { counters_.cycles += warm_ ? cycles : 0; }
+
+  // What is free follows from the window.
+  void describe(Snapshot &state) const { state.add(warm_, finished_); }
+
 private:
   // Says whether the run is over.
   bool end_phase(Cycle now) {

@@ -94,6 +94,21 @@ public:
     return true;
   }
 
+  // The three sets follow from the window.
+  void describe(Snapshot &state) {
+    for (const Cycle free_from : free_from_)
+      state.add(state.deadline(free_from));
+    for (int64_t id = window_.head(); id < window_.tail(); ++id) {
+      if (window_[id].uop->kind == kRetry) {
+        const Retry &terms = retry(window_[id]);
+        state.add(terms.ports, terms.grace, terms.pause);
+      }
+    }
+    steering_.describe(state);
+    queues_.describe(state);
+    buses_.describe(state);
+  }
+
 private:
   // From waiting to pending.
   HOT void resolve(InFlight &entry) {

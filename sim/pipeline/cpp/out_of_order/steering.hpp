@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "routes.hpp"
+#include "snapshot.hpp"
 
 class Steering {
 public:
@@ -90,6 +91,13 @@ public:
     return send_to_least(ports, [&](int port) {
       return 2 * sent_[port] + (imbalance ? 2 * waiting(rank_before_[port]) / imbalance : 0);
     });
+  }
+
+  // A rule that leaves ties to chance never comes back to a state, so its turns need no mention.
+  void describe(Snapshot &state) const {
+    state.add(last_address_port_, random_);
+    for (const int rank : rank_)
+      state.add(rank);
   }
 
 private:

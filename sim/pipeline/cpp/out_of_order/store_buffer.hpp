@@ -73,6 +73,17 @@ public:
     }
   }
 
+  void describe(Snapshot &state) {
+    state.add(stores_.size(), blocked_.size(), half_written_);
+    from_newest([&](const Store &store) {
+      state.add(state.uop(store.address_uop), state.uop(store.data_uop), store.vector, store.splits,
+                store.new_line);
+      return true;
+    });
+    for (const Blocked &blocked : blocked_)
+      state.add(state.uop(blocked.uop), blocked.store - stores_.head());
+  }
+
 private:
   struct Blocked {
     int64_t uop, store;

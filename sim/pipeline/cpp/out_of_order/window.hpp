@@ -6,6 +6,7 @@
 
 #include "../common/ring.hpp"
 #include "code.hpp"
+#include "snapshot.hpp"
 #include "step.hpp"
 
 constexpr int64_t kNobody = -1;
@@ -17,6 +18,8 @@ using Tag = uint16_t;
 struct Value {
   int64_t producer = kNobody;
   int32_t latency = 0;
+
+  void describe(Snapshot &state) const { state.add(state.uop(producer), latency); }
 };
 
 // One line of the host's cache.
@@ -106,6 +109,32 @@ public:
       if (--consumer.unresolved == 0)
         resolved(consumer);
       link = wait.next;
+    }
+  }
+
+  // A hash of a few uops, in its high bits.
+  uint64_t fingerprint(uint64_t seed, Cycle now) {
+    constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
+    uint64_t hash = (seed << 16 | size()) * kMultiplier;
+    for (int64_t id = tail() - 1; id >= head(); id -= size() / 16 + 1)
+      hash = (hash + (uint64_t((*this)[id].ready - now) << 32 | (*this)[id].ports)) * kMultiplier;
+    return hash;
+  }
+
+  void describe(Snapshot &state) {
+    state.add(size());
+    // A load's later attempt looks at the one before it, even if that has retired.
+    for (int64_t id = std::max<int64_t>(head() - 1, 0); id < tail(); ++id) {
+      const InFlight &entry = (*this)[id];
+      state.add(entry.uop, state.time(entry.ready), state.time(entry.completed), entry.queue,
+                entry.port, entry.ports, entry.extra_latency, entry.refusals, entry.facts,
+                entry.repeated, entry.splits_line, entry.counts_as_waiting, entry.ends_load,
+                entry.unresolved);
+      if (entry.started())
+        continue;
+      for (int32_t link = entry.first_waiter; link != InFlight::kEnd; link = links_[link].next)
+        state.add(place(link - head()), links_[link].delay);
+      state.add(InFlight::kEnd);
     }
   }
 
