@@ -36,8 +36,10 @@ class Simulation:
     instructions: int
     port_uops: dict[str, float]
     events: dict[str, float]
-    turns: float  # how many were run cycle by cycle, warming up included
+    turns: float  # how many were timed, warming up included
     timeline: NDArray[np.void] | None = field(default=None, compare=False, repr=False)
+    # How many instructions of those turns were known to repeat earlier ones exactly, and not run.
+    skipped: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Job:
         """Each counter over one turn, given what the C++ returned."""
         if written < 0:
             raise RadixlabError(f"The model of '{core.name}' stopped retiring instructions.")
-        names = counters.dtype.names or ()
+        names = [name for name in counters.dtype.names or () if name != "skipped"]
         return {name: (counters[name][0] / self.measured_turns).tolist() for name in names}
 
 
@@ -100,4 +102,5 @@ def simulate(
         events=events,
         turns=job.warm_turns + job.measured_turns - job.untimed / len(trace),
         timeline=rows[:written] if timeline else None,
+        skipped=int(counters["skipped"][0]),
     )

@@ -127,7 +127,8 @@ PYBIND11_MODULE(_model, module) {
          taken_penalty, mispredict_penalty, history, return_stack, vector_queue, vector_width,
          vector_delay, l1i, l1d);
   RECORD(Counters, cycles, slots, mispredictions, l1d_misses, l1i_misses, decoded_instructions,
-         eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs, port_uops);
+         eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs, port_uops,
+         skipped);
   RECORD(TimelineRow, position, port, issued, dispatched, completed, retired);
   RECORD(Charge, cycles, holding, input_wait, port_wait);
   RECORD(ProfileRow, times, ready);

@@ -110,6 +110,7 @@ struct Counters {
   int64_t cycles, slots, mispredictions, l1d_misses, l1i_misses, decoded_instructions;
   int64_t eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs;
   int64_t port_uops[kMaxPorts];
+  int64_t skipped; // instructions in rounds that were known to repeat, warming up included
 
   // Adds what has been counted since `earlier`, so many more times.
   void repeat_since(const Counters &earlier, int64_t times) {

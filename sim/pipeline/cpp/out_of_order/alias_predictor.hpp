@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "../common/records.hpp"
+#include "code.hpp"
 
 class AliasPredictor {
 public:
@@ -13,7 +13,7 @@ public:
 
   // Whether the load was foreseen to read what `store`, if any, last wrote. Learns from the
   // outcome.
-  HOT bool foresees(size_t load, const Instruction *store) {
+  HOT bool foresees(size_t load, const StaticInstruction *store) {
     Load &known = loads_[load];
     if (!known.last_used) {
       if (!store)
@@ -38,13 +38,13 @@ private:
 
   struct Load {
     Caution caution;
-    const Instruction *store;
+    const StaticInstruction *store;
     int64_t last_used; // 0 unless it is in `paired_`
     int repeats;
   };
 
   // The pair that has gone unused for longest makes room.
-  void make_pair(Load &load, const Instruction *store) {
+  void make_pair(Load &load, const StaticInstruction *store) {
     load.store = store;
     load.repeats = 0;
     if (paired_.size() < most_pairs_)

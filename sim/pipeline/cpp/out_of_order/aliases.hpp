@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "snapshot.hpp"
@@ -25,16 +26,9 @@ public:
     }
   }
 
-  void overwrite(int name) {
-    const int slot = slot_of_[name];
-    if (slot == kNoSlot)
-      return;
-    slot_of_[name] = kNoSlot;
-    const bool lingers = config_.integer_slots_linger && slot < config_.move_slots;
-    if (--names_[slot] == 1 && !lingers) {
-      names_[slot] = 0;
-      std::replace(slot_of_.begin(), slot_of_.end(), slot, kNoSlot);
-    }
+  HOT void overwrite(int name) {
+    if (slot_of_[name] != kNoSlot)
+      leave_slot(name);
   }
 
   void describe(Snapshot &state) const {
@@ -46,6 +40,16 @@ public:
 
 private:
   static constexpr int kNoSlot = -1;
+
+  [[gnu::noinline]] void leave_slot(int name) {
+    const int slot = std::exchange(slot_of_[name], kNoSlot);
+    const bool lingers = config_.integer_slots_linger && slot < config_.move_slots;
+    if (--names_[slot] == 1 && !lingers) {
+      names_[slot] = 0;
+      for (int &other : slot_of_)
+        other = other == slot ? kNoSlot : other;
+    }
+  }
 
   int slot_for(int source, bool vector) const {
     if (slot_of_[source] != kNoSlot)

@@ -86,6 +86,7 @@ private:
       return;
     front_end_.skip(leap->rounds * leap->steps);
     counters_.repeat_since(leap->counters, leap->rounds);
+    counters_.skipped += leap->rounds * leap->steps;
     retirer_.add_cycles(leap->rounds * leap->cycles);
   }
 

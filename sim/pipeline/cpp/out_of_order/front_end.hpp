@@ -87,7 +87,7 @@ private:
     return power_of_two_from(2 * config.queue + 2);
   }
 
-  bool has_room(const Instruction &instruction) const {
+  bool has_room(const StaticInstruction &instruction) const {
     return (queued_slots_ + instruction.decoded_slots <= config_.queue &&
             decoded_ - taken_ < most_queued_) ||
            empty();
@@ -103,7 +103,7 @@ private:
   }
 
   // Takes the next step, and says whether fetch continues somewhere else.
-  HOT bool fetch(const Instruction &instruction, Cycle now) {
+  HOT bool fetch(const StaticInstruction &instruction, Cycle now) {
     const Step &step = *fetched_++;
     if (!step.has(Step::kMispredicted | Step::kTaken) && instruction.branch != kReturn)
       return false;
@@ -173,7 +173,7 @@ private:
 
   HOT void decode(Cycle now) {
     for (int slots = 0, decoders = 0; decoded_ != fetched_ && now >= microcode_until_;) {
-      const Instruction &next = instruction(decoded_);
+      const StaticInstruction &next = instruction(decoded_);
       const int wanted = next.decoded_slots;
       if ((slots >= config_.decode_width || decoders == config_.decoders) && wanted)
         return;

@@ -93,20 +93,20 @@ private:
   }
 
   // A uop for the load's next attempt, which is only made if it would have had to wait.
-  HOT InFlight &attempt(const Uop &uop, const Load &access, Value &loaded, int grace = 0,
+  HOT InFlight &attempt(const StaticUop &uop, const Load &access, Value &loaded, int grace = 0,
                         int pause = 0) {
     InFlight &previous = window_[window_.tail() - 1];
     InFlight &next =
         window_.add(attempt_, access.origin, access.origin.issued + config_.dispatch_delay);
     next.ends_load = std::exchange(previous.ends_load, false) && !previous.started();
     next.extra_latency = uop.latency;
-    scheduler_.retry(next) = {config_.retries_loads ? uop.ports : 0, grace, pause};
+    scheduler_.retry(next) = {config_.retries_loads ? uop.ports() : 0, grace, pause};
     window_.depend(next, loaded, uop.latency);
     loaded = {window_.tail() - 1, 0};
     return next;
   }
 
-  HOT void wait_for_addresses(const Uop &uop, const Load &access, const Store *overlapped,
+  HOT void wait_for_addresses(const StaticUop &uop, const Load &access, const Store *overlapped,
                               Value &loaded) {
     const size_t load = access.instruction.index;
     AliasPredictor::Caution &caution = predictor_.caution(load);
@@ -137,7 +137,7 @@ private:
 
   uint64_t bit(const Store &store) const { return uint64_t{1} << store.instruction->index % 64; }
 
-  HOT void forward(const Uop &uop, const Load &access, const Store &store, int split,
+  HOT void forward(const StaticUop &uop, const Load &access, const Store &store, int split,
                    Value &loaded) {
     const int grace = config_.timely_forward_gain;
     InFlight &next = attempt(uop, access, loaded, grace, config_.retry_delay);

@@ -38,16 +38,18 @@ public:
 
   void take(int queue) { --room_[queue]; }
 
-  HOT void free_at(int queue, Cycle when, Cycle now, int entries = 1) {
-    if (when <= now)
-      room_[queue] += entries;
-    else
-      freed_[std::min(when, now + kHorizon - 1)][queue] += entries;
+  HOT void free_at(int queue, Cycle when, Cycle now) {
+    if (when <= now) {
+      ++room_[queue];
+    } else {
+      ++freed_[std::min(when, now + kHorizon - 1)][queue];
+      frees_later_ = true;
+    }
   }
 
   HOT void start_cycle(Cycle now) {
     Counts &freed = freed_[now];
-    for (int queue = 0; queue <= count_; ++queue)
+    for (int queue = 0; frees_later_ && queue <= count_; ++queue)
       room_[queue] += std::exchange(freed[queue], 0);
   }
 
@@ -58,7 +60,7 @@ public:
   void describe(Snapshot &state) {
     for (int queue = 0; queue <= count_; ++queue) {
       state.add(room_[queue]);
-      for (int ahead = 1; ahead < kHorizon; ++ahead)
+      for (int ahead = 1; frees_later_ && ahead < kHorizon; ++ahead)
         state.add(freed_[state.now() + ahead][queue]);
     }
   }
@@ -71,4 +73,5 @@ private:
   std::array<uint32_t, kMaxPorts> ports_{};
   std::array<int, kMaxPorts> queue_of_{};
   Calendar<Counts> freed_;
+  bool frees_later_ = false; // On many cores, no entry ever is.
 };

@@ -58,7 +58,8 @@ private:
         Step found{*index, uint16_t(facts | fetch<kTimed>(instruction, counters)), 0};
         if (instruction.branch != kNoBranch) {
           const uint32_t next = index + 1 == turn_end ? job_.sequence[0] : index[1];
-          found.facts |= follow(instruction, instructions_[next].address, counters);
+          found.facts |=
+              follow(job_.instructions[*index], job_.instructions[next].address, counters);
         }
         if (instruction.accesses) {
           access<kTimed>(instruction, addresses, found, counters);

@@ -10,29 +10,33 @@
 class Pools {
 public:
   Pools(const Config &config, const Code &code) {
-    uint32_t used = 0;
+    uint32_t used = 0, with_terms = 0;
     for (const StaticUop &uop : code.uops()) {
-      used |= uop.ports;
+      used |= uop.ports();
+      with_terms |= uop.unit ? uop.ports() : 0;
       // A unit is shared, and a load's later attempts take any of its ports.
       if (uop.unit || (uop.kind == kLoad && config.retries_loads))
-        merge(uop.ports | uop.unit);
+        merge(uop.ports() | uop.unit);
       if (uop.route.kind != Route::kOneQueue && uop.route.kind != Route::kBestQueue)
         continue;
       for (int queue = 0; queue < config.scheduler_count; ++queue) {
         if (config.schedulers[queue].binding != kAtRename) // The port is chosen at dispatch.
-          merge(uop.ports & config.schedulers[queue].ports);
+          merge(uop.ports() & config.schedulers[queue].ports);
       }
     }
     // Who pays for a full queue depends on who left it first. A queue that takes groups also holds
     // stores' data, which a dispatch on any port may release.
     for (int queue = 0; queue < config.scheduler_count; ++queue) {
-      if (const SchedulerConfig &limits = config.schedulers[queue]; limits.full_penalty)
+      const SchedulerConfig &limits = config.schedulers[queue];
+      with_terms |= limits.result_conflict != kIgnored ? limits.ports : 0;
+      if (limits.full_penalty)
         merge(limits.binding == kByGroup ? ~0u : limits.ports);
     }
     for (uint32_t rest = used; rest; ++count_) {
       const int first = __builtin_ctz(rest);
       ports_[count_] = (partners_[first] | 1u << first) & used;
       rest &= ~ports_[count_];
+      plain_ |= uint32_t{ports_[count_] == (1u << first & ~with_terms)} << count_;
       for (uint32_t members = ports_[count_]; members; members &= members - 1)
         pool_of_[__builtin_ctz(members)] = count_;
     }
@@ -41,6 +45,8 @@ public:
   int count() const { return count_; }
   int of(uint32_t ports) const { return pool_of_[__builtin_ctz(ports)]; }
   uint32_t ports(int pool) const { return ports_[pool]; }
+  // A bit for each pool that is one port, which its oldest ready uop can take whenever it is free.
+  uint32_t plain() const { return plain_; }
 
 private:
   void merge(uint32_t ports) {
@@ -54,5 +60,6 @@ private:
 
   std::array<uint32_t, kMaxPorts> partners_{}, ports_{};
   std::array<int, kMaxPorts> pool_of_{};
+  uint32_t plain_ = 0;
   int count_ = 0;
 };

@@ -67,10 +67,14 @@ public:
       group_.clear();
     }
     int count = 0;
-    for (; !line_.empty() && count < config_.vector_rename_width && leave_line(*line_.front());
+    for (uint32_t full = line_.empty() ? 0 : occupancy_.full_ports();
+         !line_.empty() && count < config_.vector_rename_width && line_.front()->ports & ~full;
          ++count) {
-      admitted(*line_.front());
+      InFlight &entry = *line_.front();
       line_.pop();
+      leave_line(entry, entry.ports & ~full);
+      full |= is_full(entry.queue) ? occupancy_.ports(entry.queue) : 0;
+      admitted(entry);
     }
     return group_fits || count;
   }
@@ -165,20 +169,11 @@ private:
   }
 
   // The oldest uop of the shared waiting room goes to a port whose queue has room.
-  HOT bool leave_line(InFlight &entry) {
-    uint32_t open = 0;
-    for (uint32_t rest = entry.ports; rest;) {
-      const int queue = occupancy_.queue_of(__builtin_ctz(rest));
-      open |= is_full(queue) ? 0 : rest & occupancy_.ports(queue);
-      rest &= ~occupancy_.ports(queue);
-    }
-    if (!open)
-      return false;
+  HOT void leave_line(InFlight &entry, uint32_t open) {
     const int imbalance = config_.schedulers[occupancy_.queue_of(__builtin_ctz(open))].imbalance;
     const int port = steering_.by_balance(open, imbalance);
     bind(entry, port);
     occupancy_.take(entry.queue = occupancy_.queue_of(port));
-    return true;
   }
 
   const Config config_;

@@ -21,8 +21,20 @@ public:
     --size_;
   }
 
-  // Until `visit`, which may erase its uop, returns false. The set is not empty, and no member is
-  // older than `oldest`.
+  // The set is not empty, and no member is older than `oldest`.
+  HOT unsigned take_oldest(Tag oldest) {
+    unsigned span = oldest / kSpan;
+    while (!used_words_[span])
+      span = (span + 1) % used_words_.size();
+    const unsigned word = span * 64 + __builtin_ctzll(used_words_[span]);
+    const uint64_t bits = words_[word];
+    words_[word] = bits & (bits - 1);
+    used_words_[span] &= used_words_[span] - !words_[word];
+    --size_;
+    return word * 64 + __builtin_ctzll(bits);
+  }
+
+  // Until `visit`, which may erase its uop, returns false. On the same terms.
   template <typename Callback> HOT void from_oldest(Tag oldest, Callback visit) {
     int left = size_;
     for (unsigned span = oldest / kSpan;; span = (span + 1) % used_words_.size()) {

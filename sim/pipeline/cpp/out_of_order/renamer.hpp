@@ -22,7 +22,7 @@ public:
         registers_(config.register_count) {}
 
   // Says whether anything changed. If not, nothing will until `next_due` or another stage moves.
-  HOT bool tick(Cycle now) {
+  [[gnu::noinline]] bool tick(Cycle now) {
     now_ = now;
     slots_ = vector_slots_ = 0;
     quota_ = config_.quota;
@@ -101,7 +101,7 @@ public:
 private:
   static constexpr int kMostAttempts = 3; // of a load
 
-  Value &renamed(Operand operand) { return registers_[operand.reg]; }
+  Value &renamed(const Operand &operand) { return registers_[operand.reg]; }
 
   // A copy that cannot be eliminated gives way to the uop after it.
   HOT const StaticUop &as_run(const StaticUop &uop) const {
@@ -133,7 +133,7 @@ private:
   }
 
   HOT void finish(const StaticInstruction &instruction) {
-    stack_moved_ = (stack_moved_ | instruction.moves_stack) & ~instruction.writes_stack_pointer;
+    stack_moved_ = (stack_moved_ | instruction.moves_stack) & !instruction.writes_stack_pointer;
     if (instruction.x87_pops)
       move_x87_top(instruction.x87_pops);
     passed_ |= front_end_.front()->facts;
@@ -147,12 +147,12 @@ private:
   }
 
   // A cycle's first slot always passes, however much it takes.
-  bool exceeds_quota(const Uop &uop) const {
+  bool exceeds_quota(const StaticUop &uop) const {
     return (quota_ + uop.quota) & 0x8080808080808080 && uop.quota && slots_;
   }
 
   // Differs once an address register has been written. The stack engine follows the stack pointer.
-  int64_t address_version(const Uop &uop, const Instruction &instruction) {
+  int64_t address_version(const StaticUop &uop, const StaticInstruction &instruction) {
     uint64_t version = 0;
     for (int i = 0; instruction.address_shape > 0 && i < uop.source_count; ++i)
       version = version << 32 ^ renamed(uop.sources[i]).producer;
@@ -162,7 +162,7 @@ private:
   // Each kind has its own copy of `issue`, so that the kind is tested once.
   HOT bool issue_any(const StaticUop &uop, const StaticInstruction &instruction) {
     const StaticUop &run = as_run(uop);
-    if (run.kind == kCompute)
+    if (__builtin_expect(run.kind == kCompute, true))
       return issue<kCompute>(run, instruction);
     if (run.kind == kLoad)
       return issue<kLoad>(run, instruction);
@@ -201,19 +201,19 @@ private:
     const Window::Origin origin{front_end_.front(), now_};
     InFlight &entry = window_.add(uop, origin, now_ + config_.dispatch_delay);
     if (kKind == kCopy) {
-      renamed(uop.results[0]) = renamed(uop.sources[0]);
+      renamed(uop.results()[0]) = renamed(uop.sources[0]);
       if (config_.move_slots)
-        aliases_.copy(uop.sources[0].reg, uop.results[0].reg, uop.vector);
+        aliases_.copy(uop.sources[0].reg, uop.results()[0].reg, uop.vector);
       counters_.eliminated_moves += front_end_.front()->has(Step::kMeasured);
     } else if (kKind == kExchange) {
-      std::swap(renamed(uop.results[0]), renamed(uop.results[1]));
+      std::swap(renamed(uop.results()[0]), renamed(uop.results()[1]));
     } else {
       rename<kKind>(entry, uop, id);
     }
     scheduler_.accept(entry, kKind, std::max(slots_ - 1, 0));
     if (kKind == kLoad) {
       load_store_.load(entry, {instruction, *origin.step, version, origin},
-                       renamed(uop.results[0]));
+                       renamed(uop.results()[0]));
     } else if (kKind == kStoreAddress) {
       stores_.add(instruction, *origin.step, version, id);
     } else if (kKind == kStoreData) {
@@ -229,14 +229,15 @@ private:
   template <UopKind kKind> HOT void rename(InFlight &entry, const StaticUop &uop, int64_t id) {
     constexpr int kSources = kKind == kCompute ? kPaddedOperands : 1;
     constexpr int kResults = kKind == kCompute ? kPaddedOperands : kKind == kLoad;
-    each_operand<kSources>(uop.sources, uop.source_count, [&](Operand source) HOT {
+    each_operand<kSources>(uop.sources, uop.source_count, [&](const Operand &source) HOT {
       window_.depend(entry, renamed(source), source.cycles);
     });
-    each_operand<kResults>(uop.results, uop.result_count, [&](Operand result) HOT {
+    each_operand<kResults>(uop.results(), uop.result_count, [&](const Operand &result) HOT {
       renamed(result) = {id, result.cycles};
-      if (config_.move_slots)
-        aliases_.overwrite(result.reg);
     });
+    if (config_.move_slots)
+      each_operand<kResults>(uop.results(), uop.result_count,
+                             [&](const Operand &result) HOT { aliases_.overwrite(result.reg); });
   }
 
   template <int kUsual, typename Visit>

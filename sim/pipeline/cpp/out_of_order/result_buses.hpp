@@ -21,7 +21,7 @@ public:
     refused_ = std::exchange(refused_next_, 0);
   }
 
-  bool matter_to(const Uop &uop, uint32_t ports) const {
+  bool matter_to(const StaticUop &uop, uint32_t ports) const {
     return ports & modelled_ports_ && uop.write_back;
   }
 
@@ -30,7 +30,7 @@ public:
   // its patience, no younger uop may book the bus ahead. One from another port yields
   // at once or, if `yields_late`, in the cycle after a second refusal.
   HOT uint32_t open_to(InFlight &entry, uint32_t ports, Cycle now) {
-    const Uop &uop = *entry.uop;
+    const StaticUop &uop = *entry.uop;
     if (uop.unit_write && uop.unit & refused_)
       return 0;
     ports &= uop.write_back > 1 ? ~starved_ : ~0u;

@@ -71,14 +71,16 @@ public:
     held_ports_ = ~0u;
   }
 
-  HOT void tick(Cycle now) {
+  [[gnu::noinline]] void tick(Cycle now) {
     now_ = now;
     queues_.start_cycle(now);
     steering_.start_cycle();
     buses_.start_cycle(now);
     wake(now);
     uint32_t free = free_ports(now);
-    for (uint32_t rest = ready_pools_; rest; rest &= rest - 1)
+    for (uint32_t rest = ready_pools_ & pools_.plain(); rest; rest &= rest - 1)
+      serve_plain(__builtin_ctz(rest), free, now);
+    for (uint32_t rest = ready_pools_ & ~pools_.plain(); rest; rest &= rest - 1)
       serve(__builtin_ctz(rest), free, now);
   }
 
@@ -149,6 +151,15 @@ private:
     return ~held_ports_;
   }
 
+  HOT void serve_plain(int pool, uint32_t free, Cycle now) {
+    if (!(pools_.ports(pool) & free))
+      return;
+    InFlight &entry = window_[ready_[pool].take_oldest(window_.head())];
+    ready_pools_ ^= uint32_t{ready_[pool].empty()} << pool;
+    entry.port = __builtin_ctz(entry.ports);
+    dispatch(entry, now);
+  }
+
   // Dispatches a pool's ready uops, oldest first, until its ports are taken.
   HOT void serve(int pool, uint32_t &free, Cycle now) {
     ReadySet &ready = ready_[pool];
@@ -164,7 +175,7 @@ private:
   }
 
   HOT bool take_port(InFlight &entry, uint32_t &free, Cycle now) {
-    const Uop &uop = *entry.uop;
+    const StaticUop &uop = *entry.uop;
     if (uop.unit && !uop.unit_write && uop.unit & ~free)
       return false;
     uint32_t ports = entry.ports & free;
@@ -183,7 +194,7 @@ private:
   }
 
   HOT void dispatch(InFlight &entry, Cycle now) {
-    const Uop &uop = *entry.uop;
+    const StaticUop &uop = *entry.uop;
     if (penalises_ && entry.queue >= 0 && queues_.is_full(entry.queue) && uop.latency == 1)
       entry.extra_latency += config_.schedulers[entry.queue].full_penalty;
     if (const int occupancy = uop.occupancy + entry.splits_line; occupancy > 1) {

@@ -5,7 +5,7 @@
 #include <array>
 #include <climits>
 
-#include "routes.hpp"
+#include "code.hpp"
 #include "snapshot.hpp"
 
 class Steering {
@@ -75,10 +75,10 @@ public:
 
   // AMD's rule for integers: the port that got the fewest in this cycle. Of equals, one that is not
   // `full`, and then, for a uop with more than two to choose from, the one unused for longest.
-  HOT int in_turn(const Uop &uop, uint32_t full) {
+  HOT int in_turn(const StaticUop &uop, uint32_t full) {
     constexpr int64_t kLongAgo = 255;
     const int64_t memory = uop.choices > 2 ? kLongAgo : 0;
-    const int chosen = send_to_least(uop.ports, [&](int port) {
+    const int chosen = send_to_least(uop.ports(), [&](int port) {
       const int unused = std::min(turn_ - last_turn_[port], memory);
       return (2 * sent_[port] + (full >> port & 1) + 1) * (kLongAgo + 1) - unused;
     });

@@ -72,7 +72,7 @@ public:
     entry.completed = kNotYet;
     entry.first_waiter = entry.next_pending = InFlight::kEnd;
     entry.queue = entry.port = -1;
-    entry.ports = uop.ports;
+    entry.ports = uop.ports();
     entry.extra_latency = entry.refusals = entry.unresolved = 0;
     entry.facts = origin.step->facts & uop.concerns;
     entry.repeated = entry.splits_line = false;
