@@ -1,9 +1,15 @@
 """Turning a trace and an out-of-order core into the tables that the C++ model reads."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from itertools import takewhile
+from functools import cache, reduce
+from itertools import chain, count, takewhile
+from operator import or_
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radixlab.models.core import OutOfOrderCore
 from radixlab.sim.interface.isa import isa_named
@@ -39,17 +45,20 @@ from radixlab.sim.uops.split import (
     register_lists,
 )
 
+Key = TypeVar("Key", bound=Hashable)
+
+_KINDS = {kind: int(_model.UopKind[kind.name]) for kind in UopKind}
+
 
 @collector_paused()
 def lower(trace: Trace, core: OutOfOrderCore) -> Tables:
     narrowed = [_with_few_registers(each) if each.elements else each for each in trace.instructions]
     whole = split_trace(narrowed, trace.sequence, core)
     instructions, splits = whole.instructions, whole.splits
-    lines = window_lines(core, instructions, splits)
     packer = _Packer(core)
     stack_sync = packer.add_uops([whole.stack_sync], vector=False)
     packed = packer.pack(instructions, splits)
-    packed["window_lines"] = lines
+    packed["window_lines"] = window_lines(core, instructions, splits)
     config = _configure(core, stack_sync, packer.register_count)
     return Tables(config, packed, table(_model.Uop, packer.uops), whole.sequence)
 
@@ -65,10 +74,25 @@ def _with_few_registers(instruction: Instruction) -> Instruction:
     return replace(instruction, reads=reads, writes=writes, address_reads=address_reads)
 
 
+def _numbered(keys: Iterable[Key]) -> tuple[list[Key], NDArray[np.intp]]:
+    """The distinct keys in the order that they come, and the place of each key among those."""
+    places: dict[Key, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(places.__getitem__, keys), np.intp)
+    return list(places), numbers
+
+
 def _write_back(uop: Uop) -> int:
     """When a computation's first result is ready, unless it is as slow as a division."""
     first = min(uop.results.values(), default=1)
     return first if uop.kind == UopKind.COMPUTE and first < _model.HORIZON // 2 else 0
+
+
+@cache
+def _registers_for(*results: str) -> tuple[int, int, bool]:
+    """How many integer, vector and flag registers a uop with these results takes."""
+    written = [name for name in results if name[0] != "(" and not is_flags(name)]
+    vectors = sum(map(is_vector_register, written))
+    return len(written) - vectors, vectors, any(map(is_flags, results))
 
 
 class _Packer:
@@ -76,43 +100,50 @@ class _Packer:
 
     def __init__(self, core: OutOfOrderCore) -> None:
         self._core = core
-        self._bits = {port: 1 << number for number, port in enumerate(core.ports)}
+        self._mask = cache(lambda ports: port_mask(core, ports))
         self._shapes: dict[tuple[str, ...], int] = {
             (STACK_POINTER,): _model.STACK_SHAPE,
             (): _model.NO_REGISTERS,
         }
-        self._limited = [{*core.expand(tuple(each.split()))} for each in core.rename.limits]
-        self._numbers = {name: k for k, name in enumerate(X87_STACK, _model.MAX_OPERANDS)}
+        limited = [{*core.expand(tuple(each.split()))} for each in core.rename.limits]
+        # A byte for each of the renamer's limits, which is 1 if a uop with these ports counts.
+        self._limits = cache(
+            lambda ports: sum(each.issuperset(ports) << 8 * k for k, each in enumerate(limited))
+        )
+        self._numbers: dict[str, int] = defaultdict(count(_model.MAX_OPERANDS).__next__)
+        self._number = self._numbers.__getitem__
+        for name in X87_STACK:  # The model knows them by their numbers.
+            self._number(name)
+        self._operand = cache(lambda name: int(name[1:]) if name[0] in "xv" else self._number(name))
         self.uops: list[Fields] = []
 
     @property
     def register_count(self) -> int:
         return _model.MAX_OPERANDS + len(self._numbers)
 
-    def _number(self, name: str) -> int:
-        return self._numbers.setdefault(name, _model.MAX_OPERANDS + len(self._numbers))
-
     def pack(self, instructions: list[Instruction], splits: list[Split]) -> Table:
         """Instructions that are split alike differ only in their addresses and registers."""
-        kinds: dict[Split, int] = {}
-        common: list[Fields] = []
-        registers, shapes = [], []
-        for instruction, split in zip(instructions, splits, strict=True):
-            if split not in kinds:
-                kinds[split] = len(common)
-                common.append(self._common(instruction, split))
-            local, _ = local_registers(*register_lists(instruction))
-            registers += [*map(self._number, local), *[0] * (_model.MAX_OPERANDS - len(local))]
-            shapes.append(self._shape(instruction) if common[kinds[split]]["address_shape"] else 0)
-        packed = table(_model.Instruction, common).take([kinds[split] for split in splits])
+        kinds, kind_of = _numbered(splits)
+        examples = np.unique(kind_of, return_index=True)[1].tolist()
+        common = [
+            self._common(instructions[k], split) for k, split in zip(examples, kinds, strict=True)
+        ]
+        packed = table(_model.Instruction, common).take(kind_of)
         packed["address"] = [each.address for each in instructions]
         packed["length"] = [each.length for each in instructions]
-        packed["registers"] = np.reshape(registers, (len(packed), _model.MAX_OPERANDS))
-        packed["address_shape"] = shapes
+
+        choices, choice_of = _numbered(map(register_lists, instructions))
+        local = [local_registers(*lists)[0] for lists in choices]
+        registers = np.zeros((len(local), _model.MAX_OPERANDS), np.int32)
+        used = np.arange(_model.MAX_OPERANDS) < np.array([*map(len, local)])[:, np.newaxis]
+        registers[used] = [*map(self._number, chain.from_iterable(local))]
+        packed["registers"] = registers[choice_of]
+        if packed["address_shape"].any():
+            shapes = np.array([self._shape(address_reads) for *_, address_reads in choices])
+            packed["address_shape"] *= shapes[choice_of]
         return packed
 
-    def _shape(self, instruction: Instruction) -> int:
-        registers = instruction.address_reads
+    def _shape(self, registers: tuple[str, ...]) -> int:
         if self._core.memory.renames_only_stack and registers != (STACK_POINTER,):
             registers = ()
         return self._shapes.setdefault(registers, len(self._shapes))
@@ -137,17 +168,16 @@ class _Packer:
         }
 
     def add_uops(self, uops: list[Uop], vector: bool, microcoded: bool = False) -> int:
-        first = len(self.uops)
+        first, limited = len(self.uops), self._core.rename.limits and not microcoded
         for place, uop in enumerate(uops):
-            written = [name for name in uop.results if name[0] != "(" and not is_flags(name)]
-            vectors = sum(map(is_vector_register, written))
+            integers, vectors, flags = _registers_for(*uop.results)
             allocates = bool(uop.ports)
             self.uops.append(
                 {
-                    "kind": _model.UopKind[uop.kind.name],
-                    "ports": sum(self._bits[port] for port in uop.ports),
-                    "unit": sum(self._bits[port] for port in uop.unit),
-                    "quota": self._quota(uops[place:]) if self._limited and not microcoded else 0,
+                    "kind": _KINDS[uop.kind],
+                    "ports": self._mask(uop.ports),
+                    "unit": self._mask(uop.unit),
+                    "quota": self._quota(uops[place:]) if limited and uop.starts_slot else 0,
                     "choices": len(uop.ports),
                     "starts_slot": uop.starts_slot,
                     "vector": vector,
@@ -155,9 +185,9 @@ class _Packer:
                     "occupancy": uop.occupancy,
                     "write_back": _write_back(uop),
                     "unit_write": min(uop.unit_write, _model.HORIZON - 1),
-                    "integer_registers": allocates * (len(written) - vectors) + uop.temporaries,
+                    "integer_registers": allocates * integers + uop.temporaries,
                     "vector_registers": allocates * vectors,
-                    "flag_registers": allocates * any(map(is_flags, uop.results)),
+                    "flag_registers": allocates * flags,
                     "source_count": len(uop.sources),
                     "result_count": len(uop.results),
                     "sources": self._operands(uop.sources),
@@ -167,10 +197,7 @@ class _Packer:
         return first
 
     def _operands(self, cycles: dict[str, int]) -> list[tuple[int, int]]:
-        return [
-            (int(name[1:]) if name[0] in "xv" else self._number(name), each)
-            for name, each in cycles.items()
-        ]
+        return [(self._operand(name), each) for name, each in cycles.items()]
 
     def _can_rename_memory(self, instruction: Instruction, split: Split) -> bool:
         memory = self._core.memory
@@ -184,11 +211,7 @@ class _Packer:
     def _quota(self, uops: list[Uop]) -> int:
         """What the slot that starts with the first uop takes of each of the renamer's limits."""
         slot = [uops[0], *takewhile(lambda uop: not uop.starts_slot, uops[1:])]
-        return uops[0].starts_slot * sum(
-            1 << 8 * place
-            for place, ports in enumerate(self._limited)
-            if any(uop.ports and ports.issuperset(uop.ports) for uop in slot)
-        )
+        return reduce(or_, (self._limits(uop.ports) for uop in slot if uop.ports), 0)
 
 
 def _configure(core: OutOfOrderCore, stack_sync_uop: int, register_count: int) -> Table:

@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,9 @@ def table(record: np.dtype[np.void], rows: Sequence[Fields]) -> Table:
         if column.ndim == 1:
             column[:] = [row.get(name, 0) for row in rows]
             continue
-        for array, row in zip(column, rows, strict=True):
-            if values := row.get(name):
-                array[: len(values)] = values
+        lists = [row.get(name, ()) for row in rows]
+        filled = np.arange(column.shape[1]) < np.array([*map(len, lists)])[:, np.newaxis]
+        column[filled] = np.array([*chain.from_iterable(lists)], column.dtype)
     return packed
 
 
