@@ -35,14 +35,16 @@ struct alignas(64) StaticUop {
 
 struct alignas(64) StaticInstruction {
   const StaticUop *uops;
-  uint64_t window, line;            // of the uop cache and the instruction cache
-  uint64_t first_block, last_block; // that the predecoder fetches
-  int32_t index, address_shape;
-  uint16_t load_bytes, store_bytes, decoded_slots;
+  uint64_t window, line; // of the uop cache and the instruction cache
+  uint64_t last_block;   // of those in which the predecoder fetches it
+  int32_t index, address_shape, load_bytes, store_bytes;
+  uint16_t earlier_blocks, decoded_slots;
   uint8_t window_lines, branch, accesses;
   int8_t x87_pops;
   bool moves_stack, reads_stack_pointer, writes_stack_pointer;
   bool shuns_last_decoder, issues_alone, stores_first;
+
+  uint64_t first_block() const { return last_block - earlier_blocks; }
 };
 
 static_assert(sizeof(StaticUop) == 64 && sizeof(StaticInstruction) == 64);
@@ -73,8 +75,8 @@ private:
     made.uops = uops_.data() + uops_.size();
     made.window = given.address / config_.uop_cache.line_bytes;
     made.line = given.address / config_.l1i.line_bytes;
-    made.first_block = given.address / config_.fetch_bytes;
     made.last_block = (given.address + given.length - 1) / config_.fetch_bytes;
+    made.earlier_blocks = made.last_block - given.address / config_.fetch_bytes;
     made.index = index;
     made.address_shape = given.address_shape;
     made.load_bytes = given.load_bytes;

@@ -145,8 +145,8 @@ private:
         fetched_ - decoded_ + config_.predecode_width > config_.predecode_queue)
       return;
     if (const StaticInstruction &next = instruction(fetched_);
-        block_ < next.first_block || block_ > next.last_block)
-      block_ = next.first_block;
+        block_ < next.first_block() || block_ > next.last_block)
+      block_ = next.first_block();
     for (int count = 0; count < config_.predecode_width && now >= fetch_from_; ++count) {
       const Step &step = *fetched_;
       const StaticInstruction &next = instruction(&step);

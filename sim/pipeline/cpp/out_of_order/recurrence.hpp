@@ -46,7 +46,10 @@ public:
       pay(here, kSnapshotCost);
       return current_ == at_start_ ? leap(here, ahead) : std::nullopt;
     }
-    if (before.place && before.fingerprint == fingerprint && promises(here, here - before.place)) {
+    // A watch begins only if there will be enough left to pay for its comparisons.
+    const bool affordable = paid_to_ - here <= kAdvance / 2;
+    if (affordable && before.place && before.fingerprint == fingerprint &&
+        promises(here, here - before.place)) {
       describe(at_start_);
       pay(here, kSnapshotCost);
       start_ = {fingerprint, here};
