@@ -41,7 +41,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python -m radixlab.experiments.upkeep.bench $(PARTS)
+	AGAINST="$(AGAINST)" $(BIN)/python -m radixlab.experiments.upkeep.bench $(PARTS)
 
 record: setup
 	$(BIN)/python -m radixlab.experiments.upkeep.record_gem5

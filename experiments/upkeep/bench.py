@@ -19,10 +19,11 @@ from typing import TypeVar
 
 from radixlab.experiments.table.cells import source_program
 from radixlab.experiments.table.definition import TABLES, SourceRow, load, locate
+from radixlab.experiments.upkeep.bench_against import against
 from radixlab.experiments.upkeep.bench_peers import peers
 from radixlab.experiments.upkeep.bench_wiping import wiping
 from radixlab.models.core import load_core
-from radixlab.models.errors import UnavailableError
+from radixlab.models.errors import UnavailableError, UsageError
 from radixlab.models.names import resolve
 from radixlab.models.program import Program
 from radixlab.sim import engines
@@ -75,11 +76,11 @@ def _show(what: str, figure: float, unit: str, bound: str, target: float) -> Non
 
 
 def _simulate() -> tuple[float, float]:
-    """Instructions timed a second, loading the trace included, and peak megabytes."""
+    """Instructions timed a CPU-second, loading the trace included, and peak megabytes."""
     program, core = _sandy2x(), load_core("sandybridge")
-    started = time.perf_counter()
+    started = time.process_time()
     simulation = model.simulate(host_isa().trace(program, core), core)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     # getrusage would include the peak of the process that started this one.
     (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return simulation.instructions * simulation.turns / seconds, int(peak_kib) * 1024 / 1e6
@@ -98,6 +99,8 @@ def pipeline() -> None:
     _show("pipeline: instructions, from cached trace", rate, "M/s", "floor", least)
     print("  each process:", ", ".join(f"{each / 1e6:.2f}" for each in rates))
     _show("pipeline: peak memory", max(peaks), "MB", "limit", MOST_MEGABYTES)
+    if revision := os.environ.get("AGAINST"):
+        against(revision, _sandy2x())
 
 
 def native() -> None:
@@ -201,6 +204,9 @@ def main() -> None:
             by_name[resolve(name, by_name, "benchmark")]()
         except UnavailableError as error:
             print(f"{name}: missing. {error}")
+        except UsageError as error:
+            print(error, file=sys.stderr)
+            sys.exit(2)
 
 
 if __name__ == "__main__":
