@@ -110,5 +110,8 @@ def against(revision: str, sandy2x: Program) -> None:
         with timer(CHECKOUT) as ours, timer(Path(scratch)) as its:
             for name, program, core in _programs(sandy2x):
                 trace = trace_of(program, load_core(core))
-                pairs = [(ours.time(trace, core), its.time(trace, core)) for _ in range(ROUNDS)]
+                # The first pair also pays for imports.
+                _, *pairs = (
+                    (ours.time(trace, core), its.time(trace, core)) for _ in range(1 + ROUNDS)
+                )
                 print(f"  {f'{name} on {core}':<26}{summary(pairs)}", flush=True)

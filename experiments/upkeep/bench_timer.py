@@ -21,7 +21,7 @@ def plain(trace: Any) -> dict[str, Any]:
         {name: v.value if isinstance(v, Enum) else v for name, v in vars(each).items()}
         for each in trace.instructions
     ]
-    return vars(trace) | {"instructions": instructions}
+    return {**vars(trace), "instructions": instructions}
 
 
 def _restored(parts: dict[str, Any]) -> Any:
