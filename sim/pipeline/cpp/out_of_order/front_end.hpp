@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "path.hpp"
+#include "program/path.hpp"
 #include "snapshot.hpp"
 
 // Its queues are stretches of the path. The steps from `taken_` to `decoded_` are in the uop queue,

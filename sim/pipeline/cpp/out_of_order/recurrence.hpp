@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "program/step.hpp"
 #include "snapshot.hpp"
-#include "step.hpp"
 
 class Recurrence {
 public:

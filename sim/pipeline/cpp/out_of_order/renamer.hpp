@@ -7,9 +7,9 @@
 
 #include "aliases.hpp"
 #include "front_end.hpp"
-#include "load_store.hpp"
+#include "memory/load_store.hpp"
 #include "retirer.hpp"
-#include "scheduler.hpp"
+#include "scheduling/scheduler.hpp"
 
 class Renamer {
 public:

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "../common/profile.hpp"
-#include "path.hpp"
+#include "program/path.hpp"
 #include "window.hpp"
 
 class Retirer {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "../common/ring.hpp"
-#include "code.hpp"
+#include "program/code.hpp"
+#include "program/step.hpp"
 #include "snapshot.hpp"
-#include "step.hpp"
 
 constexpr int64_t kNobody = -1;
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <climits>
 
-#include "code.hpp"
-#include "snapshot.hpp"
+#include "../program/code.hpp"
+#include "../snapshot.hpp"
 
 class Steering {
 public:

@@ -4,8 +4,8 @@
 #include <deque>
 #include <utility>
 
+#include "../scheduling/scheduler.hpp"
 #include "alias_predictor.hpp"
-#include "scheduler.hpp"
 #include "store_buffer.hpp"
 
 // One execution of an instruction's load.

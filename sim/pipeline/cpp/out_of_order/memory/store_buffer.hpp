@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "../common/ring.hpp"
-#include "window.hpp"
+#include "../../common/ring.hpp"
+#include "../window.hpp"
 
 struct Store {
   const StaticInstruction *instruction;

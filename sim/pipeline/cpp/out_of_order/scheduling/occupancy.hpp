@@ -5,8 +5,8 @@
 #include <array>
 #include <utility>
 
+#include "../snapshot.hpp"
 #include "calendar.hpp"
-#include "snapshot.hpp"
 
 class Occupancy {
 public:

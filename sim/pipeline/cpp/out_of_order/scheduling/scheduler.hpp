@@ -17,7 +17,7 @@
 #include <utility>
 #include <vector>
 
-#include "front_end.hpp"
+#include "../front_end.hpp"
 #include "pools.hpp"
 #include "queues.hpp"
 #include "ready_set.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "code.hpp"
+#include "../program/code.hpp"
 
 class AliasPredictor {
 public:

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "window.hpp"
+#include "../window.hpp"
 
 class ReadySet {
 public:

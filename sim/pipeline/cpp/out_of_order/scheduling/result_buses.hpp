@@ -3,8 +3,8 @@
 
 #include <utility>
 
+#include "../window.hpp"
 #include "calendar.hpp"
-#include "window.hpp"
 
 class ResultBuses {
 public:

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "../common/records.hpp"
-#include "../common/ring.hpp"
+#include "../../common/records.hpp"
+#include "../../common/ring.hpp"
 
 class StoreHistory {
 public:

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "../window.hpp"
 #include "occupancy.hpp"
 #include "steering.hpp"
-#include "window.hpp"
 
 class Group {
 public:

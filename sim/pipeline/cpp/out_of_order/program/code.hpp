@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "../common/records.hpp"
+#include "../../common/records.hpp"
 #include "resources.hpp"
 #include "routes.hpp"
 #include "step.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "code.hpp"
+#include "../program/code.hpp"
 
 class Pools {
 public:

@@ -2,7 +2,7 @@
 // subtraction takes or tests them all.
 #pragma once
 
-#include "../common/records.hpp"
+#include "../../common/records.hpp"
 
 class Resources {
 public:

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "../common/records.hpp"
+#include "../../common/records.hpp"
 
 template <typename T> class Calendar {
 public:

@@ -6,9 +6,9 @@
 #include <memory>
 #include <utility>
 
-#include "../common/cache.hpp"
-#include "../common/divisor.hpp"
-#include "../common/predictor.hpp"
+#include "../../common/cache.hpp"
+#include "../../common/divisor.hpp"
+#include "../../common/predictor.hpp"
 #include "code.hpp"
 #include "step.hpp"
 #include "store_history.hpp"

@@ -1,7 +1,7 @@
 // How a uop with a given choice of ports gets from the renamer into a queue.
 #pragma once
 
-#include "../common/records.hpp"
+#include "../../common/records.hpp"
 
 // A set of ports, spelt out so that the usual four or fewer are compared without a loop.
 struct PortList {
