@@ -1,4 +1,4 @@
-// The two clocks. The out-of-order clock runs each stage once a cycle, last stage first.
+// Runs a job on either kind of core.
 #include "model.hpp"
 
 #include <algorithm>
@@ -6,50 +6,13 @@
 #include <vector>
 
 #include "in_order/profiler.hpp"
-#include "out_of_order/profiler.hpp"
+#include "out_of_order/core.hpp"
 
 int64_t run(const Config *config, const Job *job, Counters *counters, TimelineRow *rows,
             int64_t capacity, Profile *profile) {
-  constexpr Cycle kStuck = 1'000'000;
-  constexpr int kUopsPerSlot = 4;
   std::vector<TimelineRow> timeline;
-  Window window(kUopsPerSlot * config->reorder_buffer);
-  FrontEnd front_end(*config, *job, *counters);
-  Scheduler scheduler(*config, window, front_end);
-  Memory memory(*config);
-  Retirer retirer(*config, *job, window, *counters, capacity ? &timeline : nullptr);
-  Renamer renamer(*config, *job, front_end, window, scheduler, memory, retirer, *counters);
-  std::optional<Profiler> profiler;
-  if (profile)
-    profiler.emplace(*config, *job, window, *profile);
-
-  for (int64_t count = 0; count < job->untimed; ++count) {
-    Execution skipped;
-    front_end.skip(skipped);
-    if (const int bytes = skipped.instruction->load_bytes)
-      memory.hits(skipped.load_address, bytes);
-    if (const int bytes = skipped.instruction->store_bytes)
-      memory.hits(skipped.store_address, bytes);
-  }
-  for (Cycle now = 0, progress = 0; !retirer.finished(); ++now) {
-    const int64_t oldest = window.head();
-    memory.tick(oldest, [&](int64_t load) {
-      scheduler.release(load, now + config->failed_forward_after_commit - config->load_latency);
-    });
-    retirer.tick(now);
-    if (profiler)
-      profiler->after_retiring(oldest, now);
-    scheduler.tick(now);
-    renamer.tick(now);
-    scheduler.admit();
-    if (profiler)
-      profiler->after_renaming(renamer);
-    front_end.tick(now);
-    if (window.head() != oldest)
-      progress = now;
-    if (now - progress > kStuck)
-      return -1;
-  }
+  if (!OutOfOrderCore(*config, *job, *counters, capacity ? &timeline : nullptr, profile).run())
+    return -1;
   const int64_t count = std::min<int64_t>(capacity, timeline.size());
   std::copy_n(timeline.begin(), count, rows);
   return count;

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <iterator>
 
 // Runs for every uop or cycle, where the call would cost a tenth of the time.
 #define HOT __attribute__((always_inline))
 
 using Cycle = int64_t;
+constexpr Cycle kNotYet = INT64_MAX;
 
 constexpr int kMaxPorts = 32;
 constexpr int kMaxOperands = 8;
@@ -98,7 +101,7 @@ struct Job {
   const Uop *uops;
   const uint32_t *sequence;
   const uint64_t *addresses;
-  int64_t length, warm_turns, measured_turns;
+  int64_t instruction_count, length, warm_turns, measured_turns;
   int64_t untimed; // instructions at the start that only train the caches and the predictor
 };
 
@@ -107,6 +110,17 @@ struct Counters {
   int64_t cycles, slots, mispredictions, l1d_misses, l1i_misses, decoded_instructions;
   int64_t eliminated_moves, forwarded_loads, failed_forwards, renamed_loads, stack_syncs;
   int64_t port_uops[kMaxPorts];
+  int64_t skipped; // instructions in rounds that were known to repeat, warming up included
+
+  // Adds what has been counted since `earlier`, so many more times.
+  void repeat_since(const Counters &earlier, int64_t times) {
+    int64_t counts[sizeof(Counters) / sizeof(int64_t)], before[sizeof counts / sizeof *counts];
+    std::memcpy(counts, this, sizeof counts);
+    std::memcpy(before, &earlier, sizeof before);
+    for (size_t k = 0; k < std::size(counts); ++k)
+      counts[k] += (counts[k] - before[k]) * times;
+    std::memcpy(this, counts, sizeof counts);
+  }
 };
 
 struct TimelineRow {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
-#include "../common/records.hpp"
+#include "snapshot.hpp"
 
 class Aliases {
 public:
@@ -25,20 +26,30 @@ public:
     }
   }
 
-  void overwrite(int name) {
-    const int slot = slot_of_[name];
-    if (slot == kNoSlot)
-      return;
-    slot_of_[name] = kNoSlot;
-    const bool lingers = config_.integer_slots_linger && slot < config_.move_slots;
-    if (--names_[slot] == 1 && !lingers) {
-      names_[slot] = 0;
-      std::replace(slot_of_.begin(), slot_of_.end(), slot, kNoSlot);
-    }
+  HOT void overwrite(int name) {
+    if (slot_of_[name] != kNoSlot)
+      leave_slot(name);
+  }
+
+  void describe(Snapshot &state) const {
+    for (const int slot : slot_of_)
+      state.add(slot);
+    for (const int names : names_)
+      state.add(names);
   }
 
 private:
   static constexpr int kNoSlot = -1;
+
+  [[gnu::noinline]] void leave_slot(int name) {
+    const int slot = std::exchange(slot_of_[name], kNoSlot);
+    const bool lingers = config_.integer_slots_linger && slot < config_.move_slots;
+    if (--names_[slot] == 1 && !lingers) {
+      names_[slot] = 0;
+      for (int &other : slot_of_)
+        other = other == slot ? kNoSlot : other;
+    }
+  }
 
   int slot_for(int source, bool vector) const {
     if (slot_of_[source] != kNoSlot)

@@ -2,26 +2,28 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
-#include <utility>
+#include <tuple>
 
-#include "../common/cache.hpp"
-#include "../common/predictor.hpp"
-#include "../common/ring.hpp"
-#include "../common/stream.hpp"
+#include "program/path.hpp"
+#include "snapshot.hpp"
 
+// Its queues are stretches of the path. The steps from `taken_` to `decoded_` are in the uop queue,
+// and those from there to `fetched_` wait for the decoders.
 class FrontEnd {
 public:
-  FrontEnd(const Config &config, const Job &job, Counters &counters)
-      : config_(config), counters_(counters), stream_(job),
-        predictor_(config.history, config.return_stack, config.long_history),
-        uop_cache_(config.uop_cache), l1i_(config.l1i), predecoded_(config.predecode_queue + 1),
-        queue_(2 * config.queue + 2) {}
+  FrontEnd(const Config &config, const Code &code, const Path &path)
+      : config_(config), instructions_(code.instructions()), most_queued_(most_queued(config)),
+        taken_(path.begin()), decoded_(taken_), fetched_(taken_) {}
 
-  void tick(Cycle now) {
+  // How many steps it can hold or look at.
+  static int64_t reach(const Config &config) {
+    return most_queued(config) + config.predecode_queue + 1;
+  }
+
+  HOT void tick(Cycle now) {
     if (now < microcode_until_)
       return;
-    const bool decoding = !predecoded_.empty();
+    const bool decoding = decoded_ != fetched_;
     if (decoding)
       decode(now);
     if (now < fetch_from_)
@@ -33,19 +35,23 @@ public:
     }
   }
 
-  // Passes one instruction in no time, leaving its mark on the caches and the predictor.
-  void skip(Execution &execution) {
-    in_uop_cache(0);
-    fetch(execution, 0);
-    l1i_.touch(line_ = l1i_.line_of(execution.instruction->address));
-    fetch_from_ = 0;
+  // If a tick leaves this as it was, so will every tick until `next_due` or the renamer moves.
+  auto progress() const { return std::tuple(fetched_, decoded_, block_); }
+
+  Cycle next_due(Cycle now) const {
+    const auto ahead = [&](Cycle when) { return when > now ? when : kNotYet; };
+    return std::min(ahead(microcode_until_), ahead(fetch_from_));
   }
 
-  bool empty() const { return queue_.empty(); }
-  const Execution &front() { return queue_.front(); }
-  void pop() {
-    queued_slots_ -= front().instruction->decoded_slots;
-    queue_.pop();
+  bool empty() const { return taken_ == decoded_; }
+  const Step *front() const { return taken_; }
+  const StaticInstruction &instruction(const Step *step) const {
+    return instructions_[step->index];
+  }
+
+  void pop(const StaticInstruction &front) {
+    queued_slots_ -= front.decoded_slots;
+    ++taken_;
   }
 
   // Nothing is fetched between a mispredicted branch and this call.
@@ -53,156 +59,143 @@ public:
 
   // Whether the queue is empty for want of what follows a mispredicted branch.
   bool recovering(Cycle now) const {
-    return predecoded_.empty() &&
-           (fetch_from_ == std::numeric_limits<Cycle>::max() || now <= resumed_at_);
+    return decoded_ == fetched_ && (fetch_from_ == kNotYet || now <= resumed_at_);
+  }
+
+  // How many steps it has read, from the front of the queue on.
+  int64_t looked_at() const { return fetched_ - taken_ + 1; }
+
+  // To a place where those steps are the same.
+  void skip(int64_t steps) {
+    switched_at_ = switched_at_ == fetched_ ? fetched_ + steps : nullptr;
+    taken_ += steps;
+    decoded_ += steps;
+    fetched_ += steps;
+  }
+
+  void describe(Snapshot &state) const {
+    state.add(decoded_ - taken_, fetched_ - taken_, switched_at_ == fetched_, queued_slots_, block_,
+              state.deadline(fetch_from_), state.deadline(microcode_until_),
+              state.deadline(line_entered_ + config_.l1i.miss_penalty));
   }
 
 private:
   static constexpr uint64_t kNone = ~uint64_t{0};
 
-  bool has_room(const Instruction &instruction) const {
-    return queue_.empty() ||
-           (queue_.room() && queued_slots_ + instruction.decoded_slots <= config_.queue);
+  // Instructions, some of which take no slot.
+  static int64_t most_queued(const Config &config) {
+    return power_of_two_from(2 * config.queue + 2);
   }
 
-  // Looks each window up once, as fetch enters it. Once the decoders have taken over, only a
-  // branch leads back to the uop cache.
+  bool has_room(const StaticInstruction &instruction) const {
+    return (queued_slots_ + instruction.decoded_slots <= config_.queue &&
+            decoded_ - taken_ < most_queued_) ||
+           empty();
+  }
+
+  // Of the next step. The switch to the decoders is paid for once.
   HOT bool in_uop_cache(Cycle now) {
-    const Instruction &next = stream_.peek();
-    const uint64_t window = uop_cache_.line_of(next.address);
-    if (window == window_)
-      return cached_;
-    const bool hit = next.window_lines && uop_cache_.touch(window, next.window_lines);
-    if (cached_ && !hit)
+    if (fetched_->has(Step::kLeavesCache) && switched_at_ != fetched_) {
+      switched_at_ = fetched_;
       fetch_from_ = now + config_.uop_cache.miss_penalty;
-    cached_ = hit && (cached_ || after_branch_);
-    window_ = window;
-    after_branch_ = false;
-    return cached_;
+    }
+    return fetched_->has(Step::kCached);
   }
 
-  // Takes the next instruction, and says whether fetch continues somewhere else.
-  HOT bool fetch(Execution &execution, Cycle now) {
-    stream_.take(execution);
-    const Instruction &instruction = *execution.instruction;
-    if (instruction.branch == kNoBranch) {
-      after_branch_ |= execution.ends_turn; // a bare list of instructions loops without a branch
-      window_ = execution.ends_turn ? kNone : window_;
+  // Takes the next step, and says whether fetch continues somewhere else.
+  HOT bool fetch(const StaticInstruction &instruction, Cycle now) {
+    const Step &step = *fetched_++;
+    if (!step.has(Step::kMispredicted | Step::kTaken) && instruction.branch != kReturn)
       return false;
-    }
-    const uint64_t target = stream_.peek().address;
-    after_branch_ = true;
-    if (!predictor_.foresees(instruction, target)) {
-      execution.mispredicted = true;
-      counters_.mispredictions += execution.measured;
-      fetch_from_ = std::numeric_limits<Cycle>::max();
-    } else if (instruction.branch == kReturn && config_.return_penalty) {
+    if (step.has(Step::kMispredicted))
+      fetch_from_ = kNotYet;
+    else if (instruction.branch == kReturn && config_.return_penalty)
       fetch_from_ = now + 1 + config_.return_penalty;
-    }
-    if (target == instruction.address + instruction.length)
-      return false;
-    window_ = block_ = kNone;
-    return true;
+    block_ = step.has(Step::kTaken) ? kNone : block_;
+    return step.has(Step::kTaken);
   }
 
-  void count_queued(int slots, Cycle now) {
+  HOT void enqueue(int slots, Cycle now) {
+    ++decoded_;
     queued_slots_ += slots;
-    if (slots > config_.microcode_above) {
+    if (slots > config_.microcode_above)
       microcode_until_ = now + config_.microcode_penalty + slots / config_.rename_width;
-    }
   }
 
-  void read_uop_cache(Cycle now) {
+  HOT void read_uop_cache(Cycle now) {
     int slots = 0, taken = 0;
-    const uint64_t first_window = window_;
+    const uint64_t first_window = instruction(fetched_).window;
     while (now >= fetch_from_ && now >= microcode_until_ && taken < config_.taken_branches) {
-      const Instruction &next = stream_.peek();
-      if (slots && slots + next.decoded_slots > config_.uop_cache_width)
+      const StaticInstruction &next = instruction(fetched_);
+      if (slots + next.decoded_slots > config_.uop_cache_width && slots)
         return;
-      if (config_.one_window_a_cycle && uop_cache_.line_of(next.address) != first_window)
+      if (config_.one_window_a_cycle && next.window != first_window)
         return;
       if (!has_room(next) || !in_uop_cache(now))
         return;
-      taken += fetch(queue_.push(), now);
-      count_queued(next.decoded_slots, now);
+      taken += fetch(next, now);
+      enqueue(next.decoded_slots, now);
       slots += next.decoded_slots;
     }
   }
 
   // One aligned block a cycle. An instruction belongs to the block in which it ends.
   HOT void predecode(Cycle now) {
-    if (now < fetch_from_ || predecoded_.size() + config_.predecode_width > config_.predecode_queue)
+    if (now < fetch_from_ ||
+        fetched_ - decoded_ + config_.predecode_width > config_.predecode_queue)
       return;
-    const uint64_t first = fetch_bytes_.quotient(stream_.peek().address);
-    if (block_ < first || block_ > last_block(stream_.peek()))
-      block_ = first;
+    if (const StaticInstruction &next = instruction(fetched_);
+        block_ < next.first_block() || block_ > next.last_block)
+      block_ = next.first_block();
     for (int count = 0; count < config_.predecode_width && now >= fetch_from_; ++count) {
-      if (last_block(stream_.peek()) > block_)
+      const Step &step = *fetched_;
+      const StaticInstruction &next = instruction(&step);
+      if (next.last_block > block_)
         break;
       if (in_uop_cache(now))
         return;
-      Execution &execution = predecoded_.push();
-      const bool taken = fetch(execution, now);
-      if (const uint64_t line = l1i_.line_of(execution.instruction->address); line != line_)
-        enter_line(line, now, execution.measured);
+      const bool taken = fetch(next, now);
+      if (step.has(Step::kEntersLine))
+        enter_line(step, now);
       if (taken)
         return;
     }
-    if (last_block(stream_.peek()) > block_)
-      ++block_;
+    block_ += instruction(fetched_).last_block > block_;
   }
 
-  // A prefetcher asks for a line as fetch enters the one before it.
-  void enter_line(uint64_t line, Cycle now, bool measured) {
-    if (!l1i_.touch(line)) {
-      const bool prefetched = config_.prefetches_next_line && line == line_ + 1;
-      const Cycle arrives = (prefetched ? line_entered_ : now) + config_.l1i.miss_penalty;
-      counters_.l1i_misses += measured;
-      if (arrives >= now)
-        fetch_from_ = std::max(fetch_from_, arrives + 1);
-    }
-    line_ = line;
+  void enter_line(Step step, Cycle now) {
+    const Cycle asked = step.has(Step::kLinePrefetched) ? line_entered_ : now;
+    const Cycle arrives = asked + config_.l1i.miss_penalty;
+    if (step.has(Step::kLineMisses) && arrives >= now)
+      fetch_from_ = std::max(fetch_from_, arrives + 1);
     line_entered_ = now;
   }
 
-  uint64_t last_block(const Instruction &instruction) const {
-    return fetch_bytes_.quotient(instruction.address + instruction.length - 1);
-  }
-
   HOT void decode(Cycle now) {
-    int slots = 0, decoders = 0;
-    while (!predecoded_.empty() && now >= microcode_until_) {
-      const Execution &execution = predecoded_.front();
-      const Instruction &instruction = *execution.instruction;
-      if (instruction.decoded_slots &&
-          (slots >= config_.decode_width || decoders == config_.decoders))
+    for (int slots = 0, decoders = 0; decoded_ != fetched_ && now >= microcode_until_;) {
+      const StaticInstruction &next = instruction(decoded_);
+      const int wanted = next.decoded_slots;
+      if ((slots >= config_.decode_width || decoders == config_.decoders) && wanted)
         return;
-      if (config_.one_complex_decoder && decoders && instruction.decoded_slots > 1)
+      if (wanted > 1 && config_.one_complex_decoder && decoders)
         return;
-      if (instruction.shuns_last_decoder && decoders && decoders + 1 == config_.decoders)
+      if (next.shuns_last_decoder && decoders && decoders + 1 == config_.decoders)
         return;
-      if (!has_room(instruction))
+      if (!has_room(next))
         return;
-      slots += instruction.decoded_slots;
-      decoders += instruction.decoded_slots > 0;
-      counters_.decoded_instructions += execution.measured;
-      queue_.push() = execution;
-      count_queued(instruction.decoded_slots, now);
-      predecoded_.pop();
-      if (instruction.branch != kNoBranch)
+      slots += wanted;
+      decoders += wanted > 0;
+      enqueue(wanted, now);
+      if (next.branch != kNoBranch)
         return;
     }
   }
 
-  const Config &config_;
-  const Divisor fetch_bytes_{uint64_t(config_.fetch_bytes)};
-  Counters &counters_;
-  Stream stream_;
-  Predictor predictor_;
-  Cache uop_cache_, l1i_;
-  Ring<Execution> predecoded_, queue_;
+  const Config config_;
+  const StaticInstruction *const instructions_;
+  const int64_t most_queued_;
+  const Step *taken_, *decoded_, *fetched_, *switched_at_ = nullptr;
   int queued_slots_ = 0;
   Cycle fetch_from_ = 0, microcode_until_ = 0, resumed_at_ = -1, line_entered_ = 0;
-  uint64_t window_ = kNone, block_ = kNone, line_ = kNone;
-  bool cached_ = false, after_branch_ = false;
+  uint64_t block_ = kNone;
 };
