@@ -269,6 +269,21 @@ def test_code_that_no_uop_cache_holds_is_fetched_as_the_decoders_deliver_it():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "cycles"),
+    [
+        ("mov rax, [rax]", 0),
+        ("mov [rdi + 64], rbx; mov rbx, [rdi + 64]", 0),
+        ("lea rsi, [rdi + 8]; mov [rdi + 64], rbx; mov rbx, [rsi + 56]", 0),
+        # Zen 3 loads in 4 cycles and forwards in 6, and gem5's units can give only one of them.
+        ("mov rax, [rax]; mov [rdi + 64], rbx; mov rbx, [rdi + 64]", 1),
+    ],
+)
+def test_only_latencies_on_a_chain_of_data_are_in_doubt(text, cycles):
+    counted = of_lines(text, load_core("zen3")).approximations.get("other latencies", (0, 0))[1]
+    assert counted / (4 * ROUNDS) == pytest.approx(cycles, abs=0.1)
+
+
 def test_loops_stay_loops():
     trace, core = traced("x25519", "x64", "sandybridge")
     replay = replays.of(trace, core)

@@ -27,10 +27,12 @@ _REACH = 4096  # of an instruction's offset
 class Memory:
     """For each access of the trace: its cell, and whether it is either end of a forward.
 
-    A load `straddles` if the store before it does not cover it.
+    `sources` has the store that a load follows, or else the access itself. A load `straddles` if
+    that store does not cover it.
     """
 
     cells: NDArray[np.int64]
+    sources: NDArray[np.intp]
     forwarded: NDArray[np.bool_]
     straddles: NDArray[np.bool_]
     size: int
@@ -41,6 +43,7 @@ class Access(NamedTuple):
     offset: int
     straddles: bool
     forwarded: int  # times in a turn
+    stores: frozenset[int]  # the accesses of the same block that it ever follows
     misjudged: int  # times that it was forwarded, or not, unlike most
 
 
@@ -80,7 +83,7 @@ def lay_out(trace: Trace, store_buffer: int) -> Memory:
     of_return = returns[trace.sequence[np.flatnonzero(ran) >> 1]]
     forwarded = (source != np.arange(len(start))) & ~of_return
     forwarded[source[forwarded]] = True
-    return Memory(START + CELL * start[source], forwarded, straddles, CELL * size)
+    return Memory(START + CELL * start[source], source, forwarded, straddles, CELL * size)
 
 
 def _compacted(addresses: NDArray[np.uint64]) -> tuple[NDArray[np.int64], int]:
@@ -96,6 +99,7 @@ def of_node(node: Node, memory: Memory) -> Accesses:
     motions = cells - cells[:, :1]
     straddled = memory.straddles[places].sum(axis=1).tolist()
     forwarded = memory.forwarded[places].sum(axis=1).tolist()
+    sources = memory.sources[places] - places[:1]
     known: dict[tuple[bytes, int], int] = {}
     found = Accesses([], [])
     for k, first in enumerate(cells[:, 0].tolist()):
@@ -105,5 +109,8 @@ def of_node(node: Node, memory: Memory) -> Accesses:
             found.pointers.append((base + motions[k]).tolist() if motions[k].any() else base)
         mostly = 2 * straddled[k] > forwarded[k]
         misjudged = forwarded[k] - straddled[k] if mostly else straddled[k]
-        found.accesses.append(Access(pointer, first - base, mostly, forwarded[k], misjudged))
+        stores = frozenset(each for each in sources[k].tolist() if 0 <= each < k)
+        found.accesses.append(
+            Access(pointer, first - base, mostly, forwarded[k], stores, misjudged)
+        )
     return found

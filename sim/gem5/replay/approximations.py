@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from radixlab.models.core import OutOfOrderCore
 from radixlab.sim.gem5.replay import mapping
 from radixlab.sim.gem5.replay.addresses import Accesses
 from radixlab.sim.gem5.replay.classes import Classes, Need
-from radixlab.sim.gem5.replay.dataflow import Role
+from radixlab.sim.gem5.replay.dataflow import Operation, Role
 from radixlab.sim.gem5.replay.flow import Node
 from radixlab.sim.gem5.replay.memory_units import MemoryUnits
 from radixlab.sim.gem5.replay.registers import Version
@@ -43,6 +44,7 @@ def count(
             before = found.get(cause, Approximation(0, 0))
             found[cause] = Approximation(before.times + times, before.cycles + cycles)
 
+    data = _data_registers(visits)
     for version, total in visits.items():
         runs, operations = total / turns, version.placed.operations[:-1]
         misfits = [classes.misfit(Need.of(each)) for each in operations]
@@ -51,7 +53,8 @@ def count(
         dropped = runs * (version.placed.lost + sum(each.sources for each in misfits))
         add("dropped dependences", dropped, dropped)
         add("early reads", runs * version.flow.late_reads, runs * version.flow.late_reads)
-        mistimed, longest = _latency_errors(version, accesses[version.node], classes, memory)
+        own = set(data[version]), accesses[version.node]
+        mistimed, longest = _latency_errors(version, *own, classes, memory)
         add("other latencies", runs * mistimed, runs * longest)
     misjudged = sum(each.misjudged for node in accesses.values() for each in node.accesses)
     stall = abs(core.memory.failed_forward_latency - core.memory.forward_latency)
@@ -84,27 +87,55 @@ def crowding(
     return {"crowded slots": Approximation(excess, excess / width)} if excess else {}
 
 
+def _data_registers(versions: Iterable[Version]) -> dict[Version, frozenset[int]]:
+    """Those that may hold data, as opposed to a count or a pointer, as each version starts."""
+    found = dict.fromkeys(versions, frozenset[int]())
+    pending = list(found)
+    while pending:
+        version = pending.pop()
+        data = set(found[version])
+        for each in version.placed.operations:
+            _follow_data(each, data)
+        data &= {register for _, register in version.placed.after}
+        for successor in version.successors.values():
+            if successor in found and not data <= found[successor]:
+                found[successor] |= data
+                pending.append(successor)
+    return found
+
+
+def _follow_data(operation: Operation, data: set[int]) -> None:
+    """Data is whatever comes of a load or of a slow operation."""
+    if operation.result is not None:
+        is_data = operation.latency > 1 or not data.isdisjoint(operation.sources)
+        (data.add if is_data or operation.role == Role.LOAD else data.discard)(operation.result)
+
+
 def _latency_errors(
-    version: Version, accesses: Accesses, classes: Classes, memory: MemoryUnits
+    version: Version, data: set[int], accesses: Accesses, classes: Classes, memory: MemoryUnits
 ) -> tuple[int, int]:
     """How many operations have another latency, and the most that adds up along any one path.
 
-    A load's latency shows only from its address on. The time to forward is the store's.
+    A load's latency is on a path only if its address comes of data: other addresses are ready
+    about as soon as they are renamed. The time to forward is the store's.
     """
     errors: Counter[int | None] = Counter()
-    mistimed = longest = stored = 0
+    stored: Counter[int | None] = Counter()
+    mistimed = longest = 0
     for each in version.placed.operations[:-1]:
-        forwarded = each.access is not None and accesses.accesses[each.access].forwarded > 0
         own = classes.misfit(Need.of(each)).latency
-        if each.role == Role.LOAD:
-            own = abs(memory.from_address - each.latency) * bool(each.address)
-        elif each.role == Role.STORE:
-            own = abs(memory.from_store - each.latency) * forwarded
-        error = own + max((errors[source] for source in each.sources + each.address), default=0)
-        if forwarded and each.role == Role.STORE:
-            stored = max(stored, error)
-        elif forwarded:
-            error = max(error, stored)
+        error = max((errors[source] for source in each.sources + each.address), default=0)
+        if each.access is None:
+            error += own
+        elif each.role == Role.LOAD:
+            own = abs(memory.from_address - each.latency) * (not data.isdisjoint(each.address))
+            error = max([error + own, *(stored[k] for k in accesses.accesses[each.access].stores)])
+        else:
+            own = abs(memory.from_store - each.latency) * bool(
+                accesses.accesses[each.access].forwarded
+            )
+            error = stored[each.access] = error + own
         errors[each.result] = error
+        _follow_data(each, data)
         mistimed, longest = mistimed + bool(own), max(longest, error)
     return mistimed, longest
