@@ -4,14 +4,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from radixlab.sim.gem5.replay import engine as replay
-
 from radixlab.models.core import Core
 from radixlab.models.errors import UnavailableError
 from radixlab.models.program import Program
 from radixlab.sim.gem5 import launcher
 from radixlab.sim.gem5.direct import engine as direct
 from radixlab.sim.gem5.methods import DIRECT, ENGINES, REPLAYING, method
+from radixlab.sim.gem5.replay import engine as replay
 from radixlab.sim.interface.isa import isa_named
 from radixlab.sim.measurement import Measurement, required_core
 from radixlab.sim.program import cache
