@@ -18,7 +18,8 @@ from radixlab.sim.calibration import readings
 from radixlab.sim.program import build
 
 _SUITE = "model-accuracy"
-_PARTS = {"Open": {sets.SUITE}, "Set aside": {sets.SUITE, sets.SUITE_ASIDE}, "libc": {sets.LIBC}}
+SET_ASIDE = "Set aside"
+_PARTS = {"Open": {sets.SUITE}, SET_ASIDE: {sets.SUITE, sets.SUITE_ASIDE}, "libc": {sets.LIBC}}
 
 
 def programs(machine: Machine, archive: Archive) -> dict[str, Indexed]:

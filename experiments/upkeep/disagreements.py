@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from radixlab.experiments.evidence.indexing import SET_ASIDE
 from radixlab.experiments.table import cells, choices
 from radixlab.experiments.table import definition as declared
 from radixlab.experiments.table.claims import Place
@@ -61,7 +62,8 @@ def pairs(table: declared.Definition, folder: Path) -> Iterator[Pair | str]:
         for model in _models_of(column, table)[:1]
         for each in column.as_recorded()
     ]
-    for row in table.program_rows:
+    # Nobody may work on the models from those that are set aside.
+    for row in (each for each in table.program_rows if each.part != SET_ASIDE):
         own = cells.RowCells(row, folder, fresh=False)
         for key, model, column in twins:
             if not (gem5 := own.cell(column)).applies or gem5.infeasible:
