@@ -21,16 +21,18 @@ def _each(line: str, registers: str) -> str:
 
 _SUMS = "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5"
 _PRODUCT = "movdqa {0}, xmm14; pmuludq {0}, xmm15; paddq xmm{1}, {0}"
-_ACCUMULATE = "mov rax, [rdi + 64]; mul qword ptr [rdi + 72]; add r8, rax; adc r9, rdx"
+_LONG_INSTRUCTIONS = _each("mov {}, 0x12345678", "r8 r9 r10 r11")
 _ROTATE = "add r{0}, r{1}; xor r{1}, r{0}; rol r{1}, 7"
 # Each round needs the result of the fourth before it.
 _RECURRENCE = (
     "mov eax, ebp; shl eax, 3; mov rbx, [rdi + rax + 96]; imul rbx, rbx; imul rbx, rbx; "
     "mov [rdi + rax + 64], rbx"
 )
-_LATE_STORE = "movdqa [rdi + 64], xmm0; movdqa xmm0, [rdi + 64]; pmuludq xmm0, xmm15"
+# The load has its address one cycle before the store has its data.
+_EARLY_LOAD = "imul rdx, rbx, 1; mov [rdi + 64], dl; and ebx, 0; add rbx, rdi; mov bl, [rbx + 64]"
+_SUM_AND_PRODUCT = "fadd.d fa1, fa2, fa3; fmul.d fa4, fa2, fa3"
 # In instructions, where a loop has another length than usual.
-_LENGTHS = {"long-product-loop": 20 * COPIES, "four-recurrences": 6}
+_LENGTHS = {"long-loop": 20 * COPIES, "four-recurrences": 6}
 
 # The core, and instructions that are timed as a whole.
 SEQUENCES = {
@@ -53,22 +55,19 @@ SEQUENCES = {
     "mul-add-adc": ("sandybridge", "mov rax, rcx; mul rcx; add r8, rax; adc r9, rdx"),
     "add-adc-apart": ("sandybridge", "add r8, rcx; adc r9, rcx; add r10, rcx; adc r11, rcx"),
     "six-shifts": ("sandybridge", _each("shr {}, 3", "r8 r9 r10 r11 rsi rbx")),
-    "short-product-loop": ("skylake", _ACCUMULATE),
-    "long-product-loop": ("skylake", _ACCUMULATE),
+    "short-loop": ("skylake", _LONG_INSTRUCTIONS),
+    "long-loop": ("skylake", _LONG_INSTRUCTIONS),
     "four-rotating-chains": ("zen3", "; ".join(_ROTATE.format(n, n + 1) for n in (8, 10, 12, 14))),
     "mulx-among-adds": ("zen3", "mulx r8, r9, rcx; add r10, rcx; add r11, rcx"),
     "product-then-sums": ("zen3", "imul rbx, rcx, 3; add r8, rbx; add r9, rbx"),
     "forward-on-stack": ("zen3", "push rbx; pop rbx; add rbx, rcx"),
     "four-recurrences": ("skylake", _RECURRENCE),
-    "load-behind-late-store": ("zen3", _LATE_STORE),
+    "load-before-data": ("zen3", _EARLY_LOAD),
     "vector-sum-chain": ("zen5", "vpaddq xmm0, xmm0, xmm15"),
-    "rv-float-and-load": (
+    "rv-float-load-and-store": (
         "ultrasparc3",
-        "fld fa0, 64(a0); fadd.d fa1, fa2, fa3; fmul.d fa4, fa2, fa3",
+        f"{_SUM_AND_PRODUCT}; fld fa0, 64(a0); {_SUM_AND_PRODUCT}; fsd fa5, 128(a0)",
     ),
-    "rv-float-store": ("ultrasparc3", "fadd.d fa1, fa2, fa3; fsd fa1, 64(a0)"),
-    "rv-float-load-use": ("ultrasparc3", "fld fa0, 64(a0); fadd.d fa1, fa0, fa3"),
-    "rv-float-spill": ("ultrasparc3", "fsd fa1, 64(a0); fld fa0, 64(a0); fadd.d fa1, fa0, fa3"),
     "rv-load-chain": ("u74", "ld a2, 0(a2)"),
     "rv-load-use": ("u74", "ld a2, 0(a0); add a3, a3, a2"),
     "rv-mul-use": ("u74", "mul a2, a1, a1; add a3, a3, a2"),

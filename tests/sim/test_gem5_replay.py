@@ -170,16 +170,19 @@ def test_sandy2x_is_within_a_tenth_of_its_paper(tmp_path):
 @pytest.mark.parametrize(
     ("name", "ratio"),
     [
-        ("short-product-loop", 1.07),
-        ("long-product-loop", 0.69),
+        ("short-loop", 1),
+        ("long-loop", 0.52),
         ("four-rotating-chains", 0.64),
         ("mulx-among-adds", 0.5),
         ("product-then-sums", 1.5),
         ("forward-on-stack", 7),
+        ("four-recurrences", 3.4),
+        ("load-before-data", 0.54),
+        ("vector-sum-chain", 0.5),
     ],
 )
 def test_the_documented_gaps(name, ratio):
-    need_cpu("bmi2")
+    need_cpu("bmi2", "avx")
     assert gaps.cycles(name, "gem5") / gaps.cycles(name, "pipeline") == pytest.approx(
         ratio, rel=0.1
     )
