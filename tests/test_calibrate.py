@@ -186,8 +186,10 @@ def test_bad_requests_are_refused_and_lose_nothing(plant, tmp_path):
 @pytest.mark.parametrize(
     ("cpu", "like"),
     [
-        ("GenuineIntel family 6 model 151", "skylake"),
-        ("GenuineIntel family 6 model 61", "haswell"),
+        ("GenuineIntel family 6 model 151", "goldencove"),
+        ("GenuineIntel family 6 model 102", "icelake"),
+        ("GenuineIntel family 6 model 61", "haswell"),  # as if a hypervisor hid its ADX
+        ("AuthenticAMD family 23 model 1", "zen2"),
         ("AuthenticAMD family 27 model 1", "zen5"),
     ],
 )

@@ -143,10 +143,15 @@ def test_a_core_s_library_has_that_core_s_settings(tmp_path):
     assert answers(tmp_path, [(scalar, point, b"")])[0][0] == shared
 
 
+BORROWED = {"zen2": "zen3"} | dict.fromkeys(
+    ("broadwell", "cascadelake", "icelake", "tigerlake", "goldencove"), "skylake"
+)
+
+
 @pytest.mark.parametrize("name", core_names())
 def test_every_core_can_run_its_settings(name):
     core = load_core(name)
-    assert (name in settings.stored()) == (core.isa == "x86-64" or name == "u74")
+    assert settings.nearest(core) == (BORROWED.get(name, name) if core.isa == "x86-64" else "u74")
     specs = settings.fastest(core, ["ladder", "base", "verify"])
     assert all(spec.target.runs_on(core) for spec in specs.values())
     backends = (settings.setting_of(core, part).split()[0] for part in settings.PARTS)

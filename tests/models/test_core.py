@@ -37,6 +37,31 @@ def test_every_core_times_what_the_generator_emits(name):
     assert pickle.loads(pickle.dumps(core)) == core
 
 
+def test_no_cpu_is_claimed_by_two_cores():
+    claims = [core.cpuid for core in map(load_core, core_names()) if core.cpuid]
+    cpus = [(each.vendor, each.family, model) for each in claims for model in each.models]
+    assert len(cpus) == len(set(cpus))
+
+
+@pytest.mark.parametrize(
+    ("vendor", "family", "model", "name"),
+    [
+        ("GenuineIntel", 6, 0x4F, "broadwell"),
+        ("GenuineIntel", 6, 0x55, "cascadelake"),
+        ("GenuineIntel", 6, 0x6A, "icelake"),
+        ("GenuineIntel", 6, 0x8C, "tigerlake"),
+        ("GenuineIntel", 6, 0x8F, "goldencove"),
+        ("AuthenticAMD", 0x17, 0x31, "zen2"),
+        ("AuthenticAMD", 0x1A, 0x20, "zen5"),
+    ],
+)
+def test_host_goes_by_cpuid(vendor, family, model, name, tmp_path, monkeypatch):
+    info = tmp_path / "cpuinfo"
+    info.write_text(f"vendor_id\t: {vendor}\ncpu family\t: {family}\nmodel\t\t: {model}\n")
+    monkeypatch.setattr("radixlab.models.core.CPUINFO", info)
+    assert load_core("host").name == name
+
+
 def test_timing_gives_ports_and_the_longest_path():
     assert SANDY.timing("adc") == Timing((("p0", "p1", "p5"),) * 2, 2, accumulator_latency=2)
     assert SANDY.timing("imul") == Timing((("p1",),), 3, accumulator_latency=3)
