@@ -67,7 +67,7 @@ def test_llvm_reads_the_spelling_of_unusual_instructions():
 
 def test_llvm_has_a_model_for_every_shipped_name():
     for cpu in {load_core(name).llvm_cpu for name in core_names()} - {""}:
-        assert analyser._totals("nop\n", "x86_64", cpu, 1)[1] == 1
+        assert analyser._totals("addq %rax, %rbx\n", "x86_64", cpu, 1)[1] == 1
 
 
 def test_refusals_name_the_cause(monkeypatch):
