@@ -14,7 +14,6 @@ def _removals(core: OutOfOrderCore) -> dict[str, dict[str, object]]:
     def of_schedulers(**changes: object) -> dict[str, object]:
         return {f"schedulers.{s}.{key}": changes[key] for s in core.schedulers for key in changes}
 
-    files = ("integer_registers", "vector_registers", "flag_registers")
     delivery = {"uop_cache.width": 64, "uop_cache.one_window_a_cycle": False}
     cached = {
         "the uop cache's capacity": {"uop_cache.sets": _UNLIMITED},
@@ -24,7 +23,6 @@ def _removals(core: OutOfOrderCore) -> dict[str, dict[str, object]]:
         **(cached if core.uop_cache else {}),
         "the cost of branches": {"front_end.taken_branches": 64, "front_end.return_penalty": 0},
         "the renamer's limits": {"rename.limits": {}, "rename.vector_width": core.rename.width},
-        "the register files' sizes": {f"retire.{each}": _UNLIMITED for each in files},
         "early binding": of_schedulers(binding="dispatch", queues=[]),
         "a full scheduler's penalty": of_schedulers(full_penalty=0),
         "result conflicts": of_schedulers(result_conflict="ignored"),

@@ -284,6 +284,17 @@ def test_only_latencies_on_a_chain_of_data_are_in_doubt(text, cycles):
     assert counted / (4 * ROUNDS) == pytest.approx(cycles, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("text", "slots"),
+    [("nop; nop; nop; paddq xmm0, xmm1", 168), ("paddq xmm0, xmm1", 100 - 16), ("add r8, r9", 144)],
+)
+def test_the_window_ends_where_a_register_file_runs_out(text, slots):
+    core = SANDYBRIDGE.override({"retire.vector_registers": 100})
+    loop = X86.microbenchmarks.repeat("lines", text.split("; "), 120)
+    entries = replays.of(X86.trace(loop.program, core), core).machine["cpu"]["numROBEntries"]
+    assert entries == pytest.approx(2 * slots, rel=0.02)
+
+
 def test_loops_stay_loops():
     trace, core = traced("x25519", "x64", "sandybridge")
     replay = replays.of(trace, core)

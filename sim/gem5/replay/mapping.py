@@ -4,6 +4,8 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from radixlab.models.core import OutOfOrderCore
 from radixlab.models.errors import UsageError
 from radixlab.sim.gem5.replay.addresses import CELL
@@ -12,6 +14,8 @@ from radixlab.sim.gem5.replay.classes import DELAY, LOAD, STORE, Classes, Need, 
 from radixlab.sim.gem5.replay.dataflow import Role
 from radixlab.sim.gem5.replay.memory_units import MemoryUnits
 from radixlab.sim.interface.isa import isa_named
+from radixlab.sim.uops.fusion import SplitTrace
+from radixlab.sim.uops.split import Split, is_flags, is_vector_register
 
 Parameters = dict[str, Any]
 
@@ -56,11 +60,36 @@ def per_slot(core: OutOfOrderCore) -> Fraction:
     return Fraction(width(core), core.rename.width)
 
 
+def slots_in_flight(trace: SplitTrace, core: OutOfOrderCore) -> int:
+    """The reorder buffer's, or as many as take all of a register file, at this program's rate.
+
+    In a replay, values of every kind share one file, so gem5 cannot count them itself.
+    """
+    runs: Counter[Split] = Counter()
+    for split, count in zip(trace.splits, np.bincount(trace.sequence).tolist(), strict=False):
+        runs[split] += count
+    slots = integers = vectors = flags = 0
+    for split, count in runs.items():
+        for uop in split.uops:
+            named = [name for name in uop.results if uop.ports and not name.startswith("(")]
+            values = [name for name in named if not is_flags(name)]
+            wide = sum(map(is_vector_register, values))
+            slots += count * uop.starts_slot
+            integers += count * (len(values) - wide + uop.temporaries)
+            vectors += count * wide
+            flags += count * (len(values) < len(named))
+    retire, own = core.retire, isa_named(core.isa).registers
+    files = [(retire.integer_registers - own, integers), (retire.vector_registers - own, vectors)]
+    files.append((retire.flag_registers, flags))
+    return min([retire.reorder_buffer, *(free * slots // taken for free, taken in files if taken)])
+
+
 def describe(
     core: OutOfOrderCore,
     classes: Classes,
     memory: MemoryUnits,
     needs: Counter[Need],
+    in_flight: int,
     instructions: int,
 ) -> Parameters:
     """`instructions` is the size of the replay, all of which fits in the instruction cache."""
@@ -72,7 +101,7 @@ def describe(
         "prefix": isa_named(ISA).gem5.prefix,
         "isa": {},
         "model": "O3",
-        "cpu": _cpu(core, _queue_entries(core, needs) + loads, instructions),
+        "cpu": _cpu(core, _queue_entries(core, needs) + loads, in_flight, instructions),
         "units": _units(core, classes, memory),
         "return_stack": core.branches.return_stack,
         "predictor": {"history": history},
@@ -101,9 +130,9 @@ def _queue_entries(core: OutOfOrderCore, needs: Counter[Need]) -> int:
     return max(1, entries - passing * core.rename.width) + _PASSING_CYCLES * width(core)
 
 
-def _cpu(core: OutOfOrderCore, queue_entries: int, instructions: int) -> Parameters:
+def _cpu(core: OutOfOrderCore, queue_entries: int, in_flight: int, instructions: int) -> Parameters:
     scale, wide = per_slot(core), width(core)
-    window = int(scale * core.retire.reorder_buffer)
+    window = int(scale * in_flight)
     front_delay = max(1, core.branches.mispredict_penalty - _REFILL_CYCLES - WAIT_CYCLES)
     store_sets = max(1 << 12, 1 << instructions.bit_length())
     return {
@@ -127,7 +156,6 @@ def _cpu(core: OutOfOrderCore, queue_entries: int, instructions: int) -> Paramet
         "numIQEntries": queue_entries,
         "LQEntries": core.memory.load_buffer,
         "SQEntries": core.memory.store_buffer,
-        # Values of every kind share one register file, which therefore must not run out.
         "numPhysIntRegs": window + 64,
         "numPhysFloatRegs": window + 64,
         # By default, accesses within 16 bytes of each other conflict.

@@ -98,10 +98,11 @@ def of(trace: Trace, core: OutOfOrderCore) -> Replay:
         for units in memory_units.choices(classes)
     }
     units = min(counted, key=lambda each: approximations.cycles(counted[each]))
+    in_flight = mapping.slots_in_flight(split, core)
     return Replay(
         source=source,
         instructions=split.instructions,
-        machine=mapping.describe(core, classes, units, needs, len(source.lines)),
+        machine=mapping.describe(core, classes, units, needs, in_flight, len(source.lines)),
         classes=classes,
         start=source.ran[first],
         end=source.ran[last],
