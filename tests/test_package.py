@@ -15,8 +15,13 @@ ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 FOLDERS = ("models", "sw", "sim", "rtl", "experiments", "notebooks")
 NOT_SHIPPED = "notebooks/text/*.md"  # The notebooks are made from these.
-# These run inside cocotb or gem5, or only to publish the lessons.
-NEED_AN_EXTRA = ("rtl/benches/*", "sim/gem5/script/*", "src/radixlab/course/publishing.py")
+# These run inside cocotb or gem5, or only in a developer's checkout.
+NEED_AN_EXTRA = (
+    "rtl/benches/*",
+    "sim/gem5/script/*",
+    "experiments/upkeep/bench_against.py",
+    "src/radixlab/course/publishing.py",
+)
 
 
 def files():

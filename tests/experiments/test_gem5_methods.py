@@ -61,8 +61,10 @@ def file(tmp_path, monkeypatch):
         cycles = CYCLES[run.program.name][0]
         return measured(run.program, run.core, run.engine, cycles, method=run.method)
 
-    def on_the_model(program, core, engine, fresh):
-        return measured(program, core, engine, CYCLES[program.name][1])
+    def on_the_model(program, core, engine="pipeline", fresh=False):
+        late = not core.in_order and core.schedulers["unified"].binding == "dispatch"
+        factor = 1.5 if late and program.name == "b.c" else 1
+        return measured(program, core, engine, factor * CYCLES[program.name][1])
 
     monkeypatch.setattr(gem5_records, "measure", on_gem5)
     monkeypatch.setattr(engines, "measure", on_the_model)
@@ -135,9 +137,10 @@ def test_a_sweep_s_plot_never_takes_the_faster_of_the_two_methods(tmp_path):
 
 def test_disagreements_are_gaps_over_a_tenth_and_other_winners(file):
     found = disagreements.report(str(file))
+    cause = " (pipeline without: early binding +50%, all +50%)"
     assert [line for line in found if "replay" in line] == [
-        "+57.9%: b [gem5] on sandybridge, replay: gem5 30.00, pipeline 19.00",
-        "winner on sandybridge, replay: pipeline has b [gem5] by 10.5%, and gem5 has a [gem5] "
-        "by 50.0%",
+        "+57.9%: b [gem5] on sandybridge, replay: gem5 30.00, pipeline 19.00" + cause,
+        f"winner on sandybridge, replay: pipeline has b [gem5] by 10.5%{cause}, and gem5 has "
+        "a [gem5] by 50.0%",
     ]
     assert not [line for line in found if "u74" in line]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import iced_x86 as iced
-from iced_x86 import EncodingKind, OpAccess, OpKind, Register, RegisterExt
+from iced_x86 import EncodingKind, OpAccess, OpKind, Register, RegisterExt, RflagsBits
 
 from radixlab.sim.interface.effects import Cells, Effect, public
 from radixlab.sim.isa.x86 import decode
@@ -99,10 +99,16 @@ class Flow(Effect):
         return registers.flags(self.instruction.rflags_read)
 
     def write_flags(self, source: Cells) -> None:
-        """A flag that is undefined is taken to be computed, but x87 leaves such codes alone."""
+        """A CPU may compute an undefined flag or keep it, but x87 leaves such codes alone.
+
+        Where only AF is undefined, as in `xor`, every CPU overwrites it.
+        """
         instruction = self.instruction
         undefined = instruction.rflags_undefined & ~registers.X87_CODE_BITS
-        for flags in registers.flags(instruction.rflags_written | undefined):
+        kept = 0 if undefined == RflagsBits.AF else undefined
+        for flags in registers.flags(kept):
+            self.mix(flags, source)
+        for flags in registers.flags(instruction.rflags_written | undefined & ~kept):
             self.fill(flags, source)
         for flags in registers.flags(instruction.rflags_cleared | instruction.rflags_set):
             self.assign(flags, public(0))
