@@ -27,7 +27,7 @@ def _removals(core: OutOfOrderCore) -> dict[str, dict[str, object]]:
         "a full scheduler's penalty": of_schedulers(full_penalty=0),
         "result conflicts": of_schedulers(result_conflict="ignored"),
         "memory renaming": {"memory.renamed_stores": 0},
-        "retried loads": {"memory.retries_loads": False, "memory.store_address_delay": 0},
+        "retried loads": {"memory.retries_loads": False, "memory.retry_delay": 0},
     }
 
 

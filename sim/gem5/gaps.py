@@ -29,7 +29,13 @@ _RECURRENCE = (
     "mov [rdi + rax + 64], rbx"
 )
 # The load has its address one cycle before the store has its data.
-_EARLY_LOAD = "imul rdx, rbx, 1; mov [rdi + 64], dl; and ebx, 0; add rbx, rdi; mov bl, [rbx + 64]"
+_EARLY_LOAD = (
+    "imul rbx, rbx; imul rbx, rbx; and ebx, 0; mov rsi, rbx; add rbx, rdi; "
+    + "add rsi, rsi; " * 9
+    + "mov [rdi + 64], sil; "
+    + "and rbx, rbx; " * 7
+    + "movzx ebx, byte ptr [rbx + 64]"
+)
 _SUM_AND_PRODUCT = "fadd.d fa1, fa2, fa3; fmul.d fa4, fa2, fa3"
 # In instructions, where a loop has another length than usual.
 _LENGTHS = {"long-loop": 20 * COPIES, "four-recurrences": 6}
