@@ -14,8 +14,8 @@ def _removals(core: OutOfOrderCore) -> dict[str, dict[str, object]]:
     def of_schedulers(**changes: object) -> dict[str, object]:
         return {f"schedulers.{s}.{key}": changes[key] for s in core.schedulers for key in changes}
 
-    delivery = {"uop_cache.width": 64, "uop_cache.one_window_a_cycle": False}
-    cached = {
+    delivery: dict[str, object] = {"uop_cache.width": 64, "uop_cache.one_window_a_cycle": False}
+    cached: dict[str, dict[str, object]] = {
         "the uop cache's capacity": {"uop_cache.sets": _UNLIMITED},
         "the uop cache's width": delivery,
     }

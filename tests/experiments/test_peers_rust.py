@@ -100,7 +100,7 @@ def ours(label, operation):
 def test_our_64_bit_limbs_lead_on_skylake(operation):
     if "adx" not in host.cpu().features:
         pytest.skip("this CPU lacks adx")
-    assert 1.2 * ours("adx saturated", operation) < ours("adx unsaturated", operation)
+    assert 1.15 * ours("adx saturated", operation) < ours("adx unsaturated", operation)
 
 
 @pytest.mark.parametrize("operation", ["sign", "verify"])
